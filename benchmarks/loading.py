@@ -48,6 +48,7 @@ def compare(path, repeats):
     """Each reader's medians. The readers take turns, so that a busy moment hits both."""
     runs = {reader: [] for reader in READERS}
     for reader in [*READERS] * repeats:
+        np.ones(2**28)  # A virtual machine may be slow to lend memory that has lain unused.
         command = [sys.executable, __file__, "--measure", reader, path]
         runs[reader].append(json.loads(subprocess.check_output(command)))
     return {

@@ -14,6 +14,10 @@ CACHE_ELEMENTS = 2**19
 """How many float64 numbers a temporary may hold and still stay in a CPU's cache."""
 CARD_ELEMENTS = 2**26
 
+# glibc gives freed blocks back to the system, and faults their pages in again, up to the size of
+# the largest that it has freed. This one is never touched, and spares our temporaries that cost.
+np.empty(2**25 - 2**14, np.uint8)
+
 
 def namespace(values: ArrayOrTensor) -> ModuleType:
     """The module, torch or numpy, whose functions act on `values`."""

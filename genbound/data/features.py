@@ -33,17 +33,19 @@ class FeatureMap:
         return cls(mean, scale, intercept, _covering(lengths) if keep_lengths else 0.0)
 
     def standardise(self, x: Array) -> Array:
-        z = np.ones_like(x, shape=(len(x), x.shape[1] + self.intercept))
-        np.subtract(x, self.mean, out=z[:, : x.shape[1]])
-        z[:, : x.shape[1]] /= self.scale
+        z, dim = np.empty_like(x, shape=(len(x), x.shape[1] + self.intercept)), x.shape[1]
+        np.subtract(x, self.mean, out=z[:, :dim])
+        z[:, :dim] *= 1 / self.scale
+        z[:, dim:] = 1
         return z
 
-    def __call__(self, x: Array) -> tuple[Array, int]:
-        """The rows in the unit ball, and how many were longer than the reach."""
+    def __call__(self, x: Array, out: Array) -> int:
+        """Write the rows in the unit ball to `out`; return how many were longer than the reach."""
         z = self.standardise(x)
         lengths = _lengths(z)
         z /= lengths.clip(min=self.reach or 1e-300)[:, None]
-        return z, int((lengths > self.reach).sum())
+        out[:] = z
+        return int((lengths > self.reach).sum())
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,8 @@ def calibration_split(rows: int, seed: int) -> tuple[Array, Array]:
     """The rows that fix the feature map (a tenth, at most 1000), and those left for trials."""
     if rows < MIN_ROWS:
         raise InputError(f"the data has {rows} usable rows; a study needs at least {MIN_ROWS}")
-    order = generator(seed, "calibration").permutation(rows)
-    count = min(MAX_CALIBRATION, rows // 10)
-    return order[:count], np.sort(order[count:])
+    chosen = generator(seed, "calibration").permutation(rows)[: min(MAX_CALIBRATION, rows // 10)]
+    return chosen, np.delete(np.arange(rows), chosen)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,5 +1,6 @@
 """The rows of a delimited file, parsed by pandas in blocks so that no second copy is held."""
 
+import codecs
 import csv
 import io
 from collections import defaultdict
@@ -15,12 +16,12 @@ import pandas as pd
 from genbound.arrays import Array
 from genbound.data.file import File
 from genbound.data.files import cells, limits
-from genbound.data.files.text import open_text
+from genbound.data.files.text import open_text, open_utf8
 from genbound.errors import InputError
 from genbound.threads import threaded
 
-BLOCK_CHARACTERS = 2**22
-COLUMN_CHARACTERS = 2000
+BLOCK_BYTES = 2**23
+COLUMN_BYTES = 2000
 """The least of a block for each column: parsing one has a fixed cost."""
 LONGEST_LINE = 100 * limits.MAX_COLUMNS
 
@@ -56,31 +57,34 @@ class Body:
         return [_joined(own, texts[index]) for index, own in enumerate(numbers[:, :filled])]
 
     def _blocks(self) -> Iterator[bytes]:
-        """Runs of whole rows: a block goes on while a quote is open."""
-        with open_text(self.path, self.options) as stream:
-            for _ in range(self.start):
-                stream.readline()
-            while text := stream.read(max(BLOCK_CHARACTERS, COLUMN_CHARACTERS * self.width)):
-                parts = [text, stream.readline(LONGEST_LINE)]
-                quotes = sum(part.count('"') for part in parts if '"' in part)
-                while quotes % 2 and len(parts) < 1000:
-                    parts.append(stream.readline(LONGEST_LINE))
-                    quotes += parts[-1].count('"')
-                check_line(self.path, max(parts[1:], key=len))
-                yield "".join(parts).encode()
+        """Runs of whole rows. A quote that is open for longer than any line is a stray one."""
+        rest = b""
+        for data in self._pieces(max(BLOCK_BYTES, COLUMN_BYTES * self.width)):
+            if end := _end_of_rows(data, rest.count(b'"') if len(rest) < LONGEST_LINE else 0):
+                yield rest + memoryview(data)[:end]
+            rest = data[end:] if end else rest + data
+            check_line(self.path, len(rest) - 1 - _last_break(rest, len(rest)))
+        yield rest
+
+    def _pieces(self, size: int) -> Iterator[bytes]:
+        """The lines from `start` on in UTF-8, cut anywhere."""
+        with open_text(self.path, self.options, keep_ends=True) as stream:
+            skipped = len("".join(islice(stream, self.start)).removeprefix("\ufeff").encode())
+        with open_utf8(self.path, self.options) as stream:
+            yield stream.read(skipped + 3).removeprefix(codecs.BOM_UTF8)[skipped:]
+            yield from iter(lambda: stream.read(size), b"")
 
     def _count_lines(self) -> int:
         """Counting is far quicker than parsing, so a file past the limit is refused early."""
-        count = -self.start
-        with open_text(self.path, self.options) as stream:
-            while text := stream.read(2**18):
-                count += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
-                limits.check_shape(self.path.name, count, self.width)
+        count = 0
+        for data in self._pieces(2**18):
+            count += _count_breaks(data)
+            limits.check_shape(self.path.name, count, self.width)
         return count + 1
 
     def _parse(self, block: bytes) -> tuple[pd.DataFrame, bool]:
         """The block's rows, and whether pandas may have passed over a fault in them."""
-        if block.isspace():
+        if not block or block.isspace():
             return pd.DataFrame(), False
         frame = pd.read_csv(
             io.BytesIO(block),
@@ -97,7 +101,7 @@ class Body:
         # Short rows are padded, which leaves gaps in the last column; a stray quote joins rows.
         has_gaps = frame.iloc[:, -1].hasnans
         if b'"' in block:
-            return frame, has_gaps or block.count(b"\n") > len(frame)
+            return frame, has_gaps or _count_breaks(block) > len(frame)
         expected = len(frame) * (self.width - 1)
         return frame, has_gaps and (
             self.separator == " " or block.count(self.separator.encode()) != expected
@@ -129,9 +133,36 @@ def row_reader(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def check_line(path: Path, line: str) -> None:
-    if len(line) >= LONGEST_LINE:
+def check_line(path: Path, length: int) -> None:
+    if length >= LONGEST_LINE:
         raise InputError(f"{path.name} has a line past the limit of {LONGEST_LINE:,} characters")
+
+
+def _count_breaks(data: bytes) -> int:
+    """A line ends in LF, in CR or in both."""
+    codes = np.frombuffer(data, np.uint8)
+    breaks = codes == ord("\n")
+    if b"\r" in data:
+        breaks |= (codes == ord("\r")) > np.append(breaks[1:], False)
+    return int(np.count_nonzero(breaks))
+
+
+def _last_break(data: bytes, end: int) -> int:
+    """The index of the last LF or CR before `end`, or -1."""
+    for start in (max(0, end - 4096), 0):
+        if (last := max(data.rfind(mark, start, end) for mark in (b"\n", b"\r"))) >= 0:
+            break
+    return last
+
+
+def _end_of_rows(data: bytes, quotes: int) -> int:
+    """Just past the last line break outside quotes, or 0; `quotes` counts those before `data`."""
+    end = _last_break(data, len(data))
+    quotes += data.count(b'"', 0, end + 1) if b'"' in data else 0
+    while quotes % 2 and end >= 0:
+        end, later = _last_break(data, end), end
+        quotes -= data.count(b'"', end + 1, later)
+    return end + 1
 
 
 def _joined(numbers: Array, texts: list[tuple[slice, pd.Series]]) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,6 +19,7 @@ _DATE = re.compile(
     r"([ t]\d.*)?|\d\d?:\d\d(:[\d.]+)?"
 )
 _SWAP_MARKS = str.maketrans(".,", ",.")
+_ONE_DIGIT = str.maketrans("23456789", "11111111")
 
 
 def fold(text: str) -> str:
@@ -52,7 +54,8 @@ def number(text: str, decimal: str | None) -> float | None:
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
     """The mark with which more of the texts are numbers. "1,234" is a number with either."""
-    lead = sum((number(t, ".") is None) - (number(t, ",") is None) for t in texts)
+    shapes = Counter(text.translate(_ONE_DIGIT) for text in texts)
+    lead = sum(n * ((number(t, ".") is None) - (number(t, ",") is None)) for t, n in shapes.items())
     return None if lead == 0 else "," if lead > 0 else "."
 
 

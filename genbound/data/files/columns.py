@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -39,7 +40,6 @@ class Numeric:
 
     def write(self, values: Array, out: Array) -> None:
         out[0] = values
-        np.copyto(out[0], self.fill, where=np.isnan(out[0]))
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Categories:
 
     name: str
     keys: tuple[str, ...]
+    fill = 0.0
 
     @property
     def width(self) -> int:
@@ -116,7 +117,13 @@ class Encoding:
         for feature, column in zip(self.features, values, strict=True):
             feature.write(column.take(rows), out[start : start + feature.width])
             start += feature.width
+        if np.isnan(out.sum()):
+            np.copyto(out, self._fills[:, None], where=np.isnan(out))
         return out.T
+
+    @cached_property
+    def _fills(self) -> Array:
+        return np.repeat([f.fill for f in self.features], [f.width for f in self.features])
 
 
 def keyed(column: Column) -> tuple[Array, Array]:

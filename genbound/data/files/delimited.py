@@ -36,7 +36,7 @@ def _first_lines(path: Path, options: File) -> list[str]:
         while len(lines) < HEAD_ROWS + (options.skip or 0):
             if not (line := stream.readline(LONGEST_LINE)):
                 break
-            check_line(path, line)
+            check_line(path, len(line))
             lines.append(line)
     return lines
 

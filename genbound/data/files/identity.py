@@ -1,26 +1,32 @@
 """Hashes of rows and tables: for duplicates, for overlap with a test file and for resuming."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
-from genbound.arrays import Array
+from genbound.arrays import Array, slices
 from genbound.data.files.columns import keyed
 from genbound.data.files.table import Column, Table, is_text
+from genbound.threads import threaded
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def row_hashes(table: Table, names: Iterable[str]) -> Array:
     """64 bits a row, equal where the named cells are."""
-    hashes = np.zeros(len(table), np.uint64)
-    for name in names:
-        hashes ^= _bits(table.columns[name])
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= MIXER
-        hashes ^= hashes >> np.uint64(29)
+    hashes, readers = np.zeros(len(table), np.uint64), [_bits(table.columns[n]) for n in names]
+
+    def mix(block: slice) -> None:
+        own = hashes[block]
+        for read in readers:
+            own ^= read(block)
+            own ^= own >> np.uint64(32)
+            own *= MIXER
+            own ^= own >> np.uint64(29)
+
+    list(threaded(mix, slices(len(table), 4)))
     return hashes
 
 
@@ -47,8 +53,10 @@ def digest(names: Iterable[str], hashes: Iterable[Array]) -> str:
     return total.hexdigest()
 
 
-def _bits(column: Column) -> Array:
+def _bits(column: Column) -> Callable[[slice], Array]:
     if is_text(column):
         keys, codes = keyed(column)
-        return pd.util.hash_array(keys)[codes]
-    return np.add(column, 0.0, dtype=np.float64).view(np.uint64)  # Adding 0 turns -0 into 0.
+        of_keys = pd.util.hash_array(keys)
+        return lambda rows: of_keys[codes[rows]]
+    # Adding 0 turns -0 into 0.
+    return lambda rows: np.add(column[rows], 0.0, dtype=np.float64).view(np.uint64)

@@ -21,7 +21,7 @@ from genbound.errors import InputError
 from genbound.losses import Task
 from genbound.threads import threaded
 
-BLOCK_ROWS = 4096
+BLOCK_ROWS = 8192
 BRIGHTEST_PIXEL = 255.0
 
 
@@ -83,7 +83,7 @@ class Reading:
         table, encoding, column = self.table, self.encoding, self.table.columns[self.target.name]
         facts = {"rows": len(table), "target": self.target.name, **self._target_facts()}
         facts |= {
-            "missing": sum(int(pd.isna(column).sum()) for column in table.columns.values()),
+            "missing": sum(int(np.count_nonzero(pd.isna(c))) for c in table.columns.values()),
             "rows_without_target": int(pd.isna(column).sum()),
             "duplicates": identity.repeats(self.hashes[0]),
             "numeric": encoding.names(Numeric),
@@ -155,8 +155,7 @@ class Reading:
         x = np.empty((len(rows), self.encoding.width + self.source.intercept))
 
         def fill(block: slice) -> int:
-            x[block], shortened = feature_map(self.encoding.encode(values, rows[block]))
-            return shortened
+            return feature_map(self.encoding.encode(values, rows[block]), out=x[block])
 
         return x, sum(threaded(fill, slices(len(rows), 1, BLOCK_ROWS)))
 

@@ -36,6 +36,7 @@ class Table:
     layout: dict[str, Any] = field(default_factory=dict)
     """How the file was read, for `inspect`."""
     remarks: tuple[str, ...] = ()
+    _checked: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -66,6 +67,8 @@ class Table:
 
     def numbers(self, name: str) -> Array:
         """The column as finite numbers and NaN, or an InputError for the first other cell."""
+        if name in self._checked:
+            return self._checked[name]
         column = self.columns[name]
         if is_text(column) and (column := _as_numbers(column, self.decimal)) is None:
             raise self._stray_text(name)
@@ -75,6 +78,7 @@ class Table:
                 f"{self._place(name, wild)} is {column[wild][0]}; numbers must be finite and "
                 f"within ±{LARGEST:g}: correct it, or give data.missing={column[wild][0]}"
             )
+        self._checked[name] = column
         return column
 
     def _stray_text(self, name: str) -> InputError:
