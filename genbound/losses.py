@@ -10,6 +10,7 @@ from typing import ClassVar, Literal, TypeAlias
 import numpy as np
 
 from genbound.arrays import Array, ArrayOrTensor, namespace, slices
+from genbound.portable import sigmoid, sign
 
 Task: TypeAlias = Literal["classification", "regression"]
 
@@ -41,9 +42,10 @@ class Loss(ABC):
         """K: the Lipschitz constant in the prediction."""
         return 1.0
 
-    def slope(self, score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
-        """∂ℓ/∂score on tensors, for the losses that gradient methods train on."""
-        raise NotImplementedError(f"the {self.name} loss has no slope")
+    @staticmethod
+    def slope(score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
+        """∂ℓ/∂score, for the losses that gradient methods train on. It is a portable formula."""
+        raise NotImplementedError
 
 
 class SmoothLoss(Loss):
@@ -58,10 +60,6 @@ class KinkedLoss(Loss):
     @abstractmethod
     def slopes(self, y: ArrayOrTensor) -> tuple[ArrayOrTensor, ArrayOrTensor]:
         """The interval's two ends, each shaped like `y`."""
-
-    def slope(self, score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
-        low, high = self.slopes(y)
-        return namespace(y).sign(score - y).clip(low, high)
 
 
 class ZeroOne(Loss):
@@ -102,9 +100,10 @@ class Logistic(SmoothLoss):
         xp, margin = namespace(score), y * score
         return xp.log1p(xp.exp(-abs(margin))) - margin.clip(max=0)
 
-    def slope(self, score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
+    @staticmethod
+    def slope(score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
         against = -y
-        return (against * score).sigmoid_().mul_(against)
+        return against * sigmoid(against * score)
 
     def curvature(self, slope: ArrayOrTensor) -> ArrayOrTensor:
         return slope.abs().addcmul_(slope, slope, value=-1)
@@ -123,6 +122,10 @@ class Hinge(KinkedLoss):
     def __call__(self, score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
         return (1 - y * score).clip(min=0)
 
+    @staticmethod
+    def slope(score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
+        return -y * (y * score < 1)
+
     def slopes(self, y: ArrayOrTensor) -> tuple[ArrayOrTensor, ArrayOrTensor]:
         return (-y).clip(max=0), (-y).clip(min=0)
 
@@ -139,7 +142,8 @@ class Squared(SmoothLoss):
     def __call__(self, score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
         return (score - y) ** 2
 
-    def slope(self, score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
+    @staticmethod
+    def slope(score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
         return 2 * (score - y)
 
     def curvature(self, slope: ArrayOrTensor) -> ArrayOrTensor:
@@ -160,6 +164,10 @@ class Absolute(KinkedLoss):
 
     def __call__(self, score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
         return abs(score - y)
+
+    @staticmethod
+    def slope(score: ArrayOrTensor, y: ArrayOrTensor) -> ArrayOrTensor:
+        return sign(score - y)
 
     def slopes(self, y: ArrayOrTensor) -> tuple[ArrayOrTensor, ArrayOrTensor]:
         ones = namespace(y).ones_like(y)

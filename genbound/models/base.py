@@ -16,6 +16,7 @@ from genbound.arrays import (
     ArrayOrTensor,
     like,
     slices,
+    to_numpy,
     to_tensor,
 )
 from genbound.data.facts import Facts
@@ -127,7 +128,7 @@ class Model(Settings, ABC):
         A single sample, (n, d) and (n,), is one trial. Results are arrays or tensors, as `x` is.
         """
         inputs, targets = _batched(x, y)
-        labelled = bool((abs(targets) == 1).all())
+        labelled = bool((abs(to_numpy(targets)) == 1).all())
         if self.task == "classification" and not labelled:
             raise InputError(f"{self.name} needs the classes in y to be -1 and +1")
         loss = self.training_loss("classification" if labelled else "regression")
@@ -138,6 +139,8 @@ class Model(Settings, ABC):
         )
 
         def train(part: slice) -> Fit:
+            if not (inputs[part].sum() + targets[part].sum()).isfinite():
+                raise InputError("x and y must hold finite numbers")
             training = Training(Batch(seed, n, range(trials)[part]), loss, steps)
             return self.train(inputs[part], targets[part], training)
 
@@ -163,8 +166,6 @@ def _batched(x: ArrayOrTensor, y: ArrayOrTensor) -> tuple[ArrayOrTensor, ArrayOr
         raise InputError(
             f"x must be (trials, n, d) and y (trials, n), none of them 0: got {shapes}"
         )
-    if not (x.sum() + y.sum()).isfinite():
-        raise InputError("x and y must hold finite numbers")
     return (x, y) if x.ndim == 3 else (x[None], y[None])
 
 

@@ -20,7 +20,7 @@ from genbound.settings import Exponent, Positive
 from genbound.theory.concentration import up
 
 if TYPE_CHECKING:
-    from genbound.solvers.linear import Result
+    from genbound.solvers.problem import Result
     from genbound.solvers.regions import Ball, Penalty
 
 
@@ -131,7 +131,7 @@ class MaxMargin(LinearModel):
     name, loss = "max_margin", HINGE
 
     def train(self, x: ArrayOrTensor, y: ArrayOrTensor, training: Training) -> Fit:
-        from genbound.solvers.linear import separate
+        from genbound.solvers.max_margin import separate
         from genbound.solvers.regions import Ball
 
         fit = convex_fit(separate(x, y, Ball(self.radius)), Linear)

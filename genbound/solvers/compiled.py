@@ -10,18 +10,22 @@ import numba
 import numpy as np
 
 from genbound import threads
-from genbound.arrays import Array
+from genbound.arrays import ArrayOrTensor
 
-kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+
+kernel: Any = numba.njit(**_OPTIONS)
+bare: Any = numba.njit(**_OPTIONS, _nrt=False, forceinline=True)
+"""For loops that allocate nothing. They count no references, which is slow beside a short loop."""
 inline: Any = numba.njit(inline="always")
-fast_kernel: Any = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-)
-"""For loops whose sums may be taken in any order, so that they vectorise."""
 
 
-def over_trials(function: Callable[..., None], arrays: list[Array], *shared: Any) -> None:
-    """Call `function(*arrays, *shared)` on slices of the trials, in threads."""
+def over_trials(function: Callable[..., None], arrays: list[ArrayOrTensor], *shared: Any) -> None:
+    """Call `function(*arrays, *shared)` on slices of the trials, in threads.
+
+    Those that it writes to must be contiguous and on the CPU.
+    """
+    arrays = [np.ascontiguousarray(array) for array in arrays]
     count = min(threads.count(), len(arrays[0]))
     parts = list(zip(*(np.array_split(array, count) for array in arrays), strict=True))
     threads.map_all(lambda own: function(*own, *shared), parts)

@@ -8,8 +8,8 @@ from torch import Tensor
 from genbound.losses import KinkedLoss
 from genbound.solvers.coordinate import ascend
 from genbound.solvers.interior_point import INTERIOR_POINT
-from genbound.solvers.linear import Result, aimed_gap, certified
-from genbound.solvers.problem import Problem, minimise
+from genbound.solvers.linear import aimed_gap
+from genbound.solvers.problem import Problem, Result, certified, minimise
 from genbound.solvers.regions import Ball, Penalty, dot, shrinkage
 
 
@@ -18,8 +18,9 @@ def minimise_kernel_risk(
 ) -> tuple[Result, Tensor]:
     """A result whose weights are the coefficients c, and the norms (trials,) of the functions."""
     problem = Problem(gram, y, loss, region)  # Its scores are Gc; its Ω must be given ‖f‖.
-    tolerance, aim = problem.tolerance(), aimed_gap(problem)
-    slopes, factor = ascend(gram, y, loss, region, aim, is_gram=True)
+    tolerance, aim = problem.tolerance, aimed_gap(problem)
+    on_cpu = ascend(gram.cpu(), y.cpu(), loss, region, aim.cpu(), is_gram=True)
+    slopes, factor = (part.to(y.device) for part in on_cpu)
     lower = -(slopes * y).mean(-1) - region.conjugate(_norm(gram, slopes) / y.shape[1])
     c, norm, objective = _feasible(problem, factor[:, None] * slopes)
     slow = ~(objective - lower.clamp_(min=0) + 100 * _rounding(gram, c) <= aim)
@@ -49,7 +50,7 @@ def _feasible(
     scale = shrinkage(norm, problem.region.radius) if isinstance(problem.region, Ball) else 1
     c, norm = c * scale, norm * scale
     objective = problem.risk(problem.scores(c)) + problem.region.value(norm)
-    at_zero = problem.risk(torch.zeros_like(c))
+    at_zero = problem.at_zero
     keep = objective <= at_zero
     return c.where(keep[:, None], 0), norm[:, 0].where(keep, 0), objective.where(keep, at_zero)
 

@@ -4,6 +4,8 @@ Numba's own vectoriser cannot keep a block of sums in registers across a loop, w
 small matrix products fast. These functions exist only inside compiled code.
 """
 
+import operator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -11,10 +13,13 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from genbound.portable import minimum
+
 intrinsic: Any = extending.intrinsic  # Callers do not pass the first parameter.
 
 BYTES = 128
 _FAST = ("contract", "nsz")
+_INT = ir.IntType(32)
 
 
 class Lanes(types.Type):
@@ -30,32 +35,64 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(scalar, lanes.count))
 
 
-def _address(context: Any, builder: Any, array_type: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Of the vector at an array's index: the first two arguments."""
+    array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
-    pointer = cgutils.get_item_pointer(context, builder, array_type, array, arguments[1:3])
+    kinds = index_type if isinstance(index_type, types.BaseTuple) else [index_type]
+    index = cgutils.unpack_tuple(builder, arguments[1]) if kinds is index_type else [arguments[1]]
+    index = [context.cast(builder, *pair, types.intp) for pair in zip(index, kinds, strict=True)]
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(pointer, context.get_value_type(Lanes(array_type.dtype)).as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, order: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(order))(order))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(order))(order))
+
+
+def _spread(builder: Any, number: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, count)(None), number, _INT(0))
+    return _shuffle(builder, first, [0] * count)
+
+
+def _call(builder: Any, name: str, returned: Any, *arguments: Any) -> Any:
+    """One of LLVM's functions, for vectors of the `returned` type."""
+    suffix = f"v{returned.count}{returned.element.intrinsic_name}"
+    kind = ir.FunctionType(returned, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, name.format(suffix))
+    return builder.call(function, arguments)
 
 
 @intrinsic
-def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + count], unchecked."""
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at array[index], unchecked."""
 
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, arguments), align=4)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return Lanes(array.dtype)(array, types.intp, types.intp), emit
+    return Lanes(array.dtype)(array, index), emit
 
 
 @intrinsic
-def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        builder.store(arguments[3], _address(context, builder, array, arguments), align=4)
+def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """`load` for the first `count` lanes. The others are 0, and their memory is not touched."""
 
-    return types.void(array, types.intp, types.intp, vector), emit
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        kind = context.get_value_type(signature.return_type)
+        places = ir.VectorType(_INT, kind.count)(list(range(kind.count)))
+        mask = builder.icmp_signed("<", places, _spread(builder, arguments[2], kind.count))
+        return _call(builder, "llvm.masked.load.{}.p0", kind, address, _INT(4), mask, kind(None))
+
+    return Lanes(array.dtype)(array, index, types.int32), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return types.void(array, index, Lanes(array.dtype)), emit
 
 
 @intrinsic
@@ -63,21 +100,46 @@ def spread(_: Any, number: Any) -> Any:
     """The number in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        empty = context.get_value_type(signature.return_type)(None)
-        first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, [0] * signature.return_type.count)
+        return _spread(builder, arguments[0], signature.return_type.count)
 
     return Lanes(number)(number), emit
 
 
+def _define(operation: Any, instruction: Any) -> None:
+    """Give a function of two numbers its meaning on lanes. A number stands for all lanes."""
+
+    @intrinsic
+    def lanewise(_: Any, a: Any, b: Any) -> Any:
+        lanes = a if isinstance(a, Lanes) else b
+
+        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            sides = [
+                side if kind == lanes else _spread(builder, side, lanes.count)
+                for side, kind in zip(arguments, (a, b), strict=True)
+            ]
+            return instruction(builder, *sides)
+
+        return lanes(*(lanes if kind == lanes else lanes.dtype for kind in (a, b))), emit
+
+    @extending.overload(operation)
+    def typed(a, b):  # type: ignore[no-untyped-def]  # Numba compares this with the lambda's.
+        is_ours = isinstance(a, Lanes) or isinstance(b, Lanes)
+        return (lambda a, b: lanewise(a, b)) if is_ours else None
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    for _prefix in ("", "i"):
+        _emit = partial(getattr(ir.IRBuilder, _instruction), flags=_FAST)
+        _define(getattr(operator, _prefix + _name), _emit)
+_define(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
 @intrinsic
-def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c."""
-
+def sqrt(_: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.fadd(builder.fmul(*arguments[:2], flags=_FAST), arguments[2], flags=_FAST)
+        return _call(builder, "llvm.sqrt.{}", arguments[0].type, arguments[0])
 
-    return a(a, b, c), emit
+    return lanes(lanes), emit
 
 
 @intrinsic
@@ -86,7 +148,7 @@ def positives(_: Any, z: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         flags = builder.fcmp_ordered(">", arguments[0], arguments[0].type(None))
-        return builder.zext(builder.bitcast(flags, ir.IntType(z.count)), ir.IntType(32))
+        return builder.zext(builder.bitcast(flags, ir.IntType(z.count)), _INT)
 
     return types.uint32(z), emit
 
@@ -112,6 +174,6 @@ def total(_: Any, lanes: Any) -> Any:
         while (half := vector.type.count // 2) > 0:
             ends = (_shuffle(builder, vector, list(range(a, a + half))) for a in (0, half))
             vector = builder.fadd(*ends)
-        return builder.extract_element(vector, ir.IntType(32)(0))
+        return builder.extract_element(vector, _INT(0))
 
     return lanes.dtype(lanes), emit

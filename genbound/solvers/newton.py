@@ -49,11 +49,14 @@ def step(problem: Problem[SmoothLoss, Euclidean], state: State) -> State:
     return new
 
 
-def assess(problem: Problem[SmoothLoss, Region], state: State) -> Solution:
+def certify(region: Region, w: Tensor, risk: Tensor, gradient: Tensor) -> Solution:
     """The risk lies above its tangent at w and above 0; minimising either plus Ω is closed form."""
-    region = problem.region
-    lower = state.risk - dot(state.gradient, state.w) - region.conjugate(state.gradient)
-    return Solution(state.w, state.risk + region.value(state.w), lower.clamp(min=0))
+    lower = risk - dot(gradient, w) - region.conjugate(gradient)
+    return Solution(w, risk + region.value(w), lower.clamp(min=0))
+
+
+def assess(problem: Problem[SmoothLoss, Region], state: State) -> Solution:
+    return certify(problem.region, state.w, state.risk, state.gradient)
 
 
 NEWTON = Method(start, step, assess)

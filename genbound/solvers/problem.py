@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import torch
@@ -14,6 +15,8 @@ from genbound.threads import stop_if_abandoned
 TOLERANCE = 1e-6
 ROUNDING = 1e-6
 """The share of the tolerance that is added to each gap for its own rounding error."""
+AIM = 0.9
+"""Solvers aim this far inside the tolerance, which leaves room for the final rounding."""
 MAX_ITERATIONS = 400
 
 L = TypeVar("L", bound=Loss)
@@ -43,8 +46,16 @@ class Problem(Generic[L, R]):
     def risk(self, scores: Tensor) -> Tensor:
         return self.loss(scores, self.y).mean(-1)
 
+    @cached_property
+    def at_zero(self) -> Tensor:
+        """The risk of w = 0."""
+        if self.loss.task == "classification":  # Both classes lose the same.
+            return self.loss(self.y.new_zeros(()), self.y[:, 0])
+        return self.risk(self.y.new_zeros(()))
+
+    @property
     def tolerance(self) -> Tensor:
-        return TOLERANCE * self.risk(torch.zeros_like(self.y)).clamp(min=1)
+        return TOLERANCE * self.at_zero.clamp(min=1)
 
     def select(self, trials: Tensor) -> Self:
         return replace(self, columns=self.columns[trials], y=self.y[trials])
@@ -63,6 +74,42 @@ class Solution(NamedTuple):
     weights: Tensor
     objective: Tensor
     lower: Tensor
+
+
+class Result(NamedTuple):
+    weights: Tensor
+    objective: Tensor
+    gap: Tensor
+    converged: Tensor
+
+
+def certified(w: Tensor, objective: Tensor, lower: Tensor, tolerance: Tensor) -> Result:
+    gap = (objective - lower).clamp(min=0) + ROUNDING * tolerance
+    return Result(w, objective, gap, gap <= tolerance)
+
+
+def either(
+    quickly: Callable[[Any, Tensor], Solution | None],
+    surely: Callable[[Any, Tensor], Solution],
+    problem: Problem[Any, Any],
+    aim: Tensor,
+) -> Solution:
+    """The fast path's solution, with the sure one's in the trials where it missed the aim."""
+    solution = quickly(problem, aim)
+    if solution is None:
+        return surely(problem, aim)
+    if (slow := ~(solution.objective - solution.lower <= aim)).any():
+        for part, redone in zip(solution, surely(problem.select(slow), aim[slow]), strict=True):
+            part[slow] = redone
+    return solution
+
+
+def in_span(x: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    """The rows in at most n orthonormal coordinates, and the map that takes weights back."""
+    if x.shape[2] <= x.shape[1]:
+        return x, lambda w: w
+    basis, triangle = torch.linalg.qr(x.mT)
+    return triangle.mT, lambda w: (basis @ w[..., None])[..., 0]
 
 
 class Method(NamedTuple):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from genbound.portable import minimum
+
 INWARD = 1 - 1e-14
 """Scales a radius so that rounding cannot carry a projected point outside."""
 
@@ -37,6 +39,11 @@ class Region(ABC):
 class Euclidean(Region):
     """A region that Newton's and the interior-point method can work with."""
 
+    @property
+    @abstractmethod
+    def radius_and_strength(self) -> tuple[float, float]:
+        """The region as compiled loops take it: one of the two is 0."""
+
     @abstractmethod
     def newton_point(self, w: Tensor, gradient: Tensor, hessian: Tensor) -> Tensor:
         """argmin_v g·(v-w) + (v-w)ᵀH(v-w)/2 + Ω(v)."""
@@ -58,6 +65,10 @@ class Penalty(Euclidean):
     """Ω(w) = (λ/2)‖w‖²."""
 
     strength: float
+
+    @property
+    def radius_and_strength(self) -> tuple[float, float]:
+        return 0.0, float(self.strength)
 
     def value(self, w: Tensor) -> Tensor:
         return self.strength / 2 * dot(w, w)
@@ -85,6 +96,10 @@ class Ball(Euclidean):
 
     radius: float
 
+    @property
+    def radius_and_strength(self) -> tuple[float, float]:
+        return float(self.radius), 0.0
+
     def conjugate(self, v: Tensor) -> Tensor:
         return self.radius * v.norm(dim=-1)
 
@@ -93,7 +108,9 @@ class Ball(Euclidean):
 
     def newton_point(self, w: Tensor, gradient: Tensor, hessian: Tensor) -> Tensor:
         """Finds the shift s ≥ 0 with ‖v(s)‖ = radius, as Moré and Sorensen (1983) do."""
-        shift = (-dot(gradient, w) / self.radius**2).clamp(min=0)[:, None]
+        # This much holds w still along a singular Hessian, and adds at most 1e-7/4 to the gap.
+        least = 1e-7 / self.radius**2
+        shift = (-dot(gradient, w) / self.radius**2).clamp(min=least)[:, None]
         # On a flat risk the shift is at least this, and starting there keeps the step finite.
         flat = gradient.norm(dim=-1) / self.radius - 2 * hessian.diagonal(0, 1, 2).sum(-1)
         shift = shift.maximum(flat[:, None])
@@ -102,11 +119,11 @@ class Ball(Euclidean):
             point = w - solve(factor, gradient + shift * w)
             norm = point.norm(dim=-1, keepdim=True)
             excess = norm / self.radius - 1
-            settled = (excess.abs() < 1e-10) | ((excess < 0) & (shift == 0)) | (norm == 0)
+            settled = (excess.abs() < 1e-8) | ((excess < 0) & (shift == least)) | (norm == 0)
             if settled.all():
                 break
             change = excess * norm**2 / dot(point, solve(factor, point))[:, None]
-            shift = torch.where(settled, shift, (shift + change).clamp(min=0))
+            shift = torch.where(settled, shift, (shift + change).clamp(min=least))
         return self.feasible(point)
 
     def first_multipliers(self, gradient: Tensor) -> Tensor:
@@ -124,8 +141,8 @@ class Ball(Euclidean):
 
 
 def shrinkage(norm: Tensor, radius: float) -> Tensor:
-    """The factor, at most 1, that brings a norm within the radius."""
-    return (INWARD * radius / norm).clamp_(max=1)
+    """The factor, at most 1, that brings a norm within the radius. It is a portable formula."""
+    return minimum(INWARD * radius / norm, 1.0)
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from genbound.data import Facts
 from genbound.models import SVM, KernelSVM, LeastAbsolute, LeastSquares, Logistic, MaxMargin
-from genbound.solvers import problem
+from genbound.solvers import kernel, linear, max_margin, problem, quasi_newton
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 
@@ -31,6 +31,20 @@ KINDS = [
     "one point",
 ]
 ERM = [Logistic, SVM, LeastSquares, LeastAbsolute]
+
+
+@pytest.fixture
+def sure_path(monkeypatch):
+    """The solvers that back the compiled ones, and that a GPU runs."""
+    for module in (linear, max_margin):
+        monkeypatch.setattr(module, "_quickly", lambda *_: None)
+    monkeypatch.setattr(kernel, "ascend", lambda _, y, *a, **k: (0 * y, 0 * y[:, 0]))
+
+
+@pytest.fixture(params=["fast", "sure"])
+def either_path(request):
+    if request.param == "sure":
+        request.getfixturevalue("sure_path")
 
 
 def sample(kind, cls, trials=2):
@@ -88,14 +102,14 @@ def check_against_cvxpy(model, x, y):
     [{"radius": r} for r in (0.01, 1, 30, 1000)] + [{"penalty": p} for p in (1, 1e-3, 1e-6)],
     ids=str,
 )
-def test_erm_agrees_with_cvxpy(kind, cls, size):
+def test_erm_agrees_with_cvxpy(kind, cls, size, either_path):
     fit = check_against_cvxpy(cls(**size), *sample(kind, cls))
     assert (fit.status == "ok").all()
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("radius", [0.01, 1, 1000])
-def test_max_margin_agrees_with_cvxpy_and_says_when_nothing_separates(kind, radius):
+def test_max_margin_agrees_with_cvxpy_and_says_when_nothing_separates(kind, radius, either_path):
     fit = check_against_cvxpy(MaxMargin(radius=radius), *sample(kind, MaxMargin))
     separable = kind in ("wide", "separable", "one point")
     assert (fit.status == ("ok" if separable else "not_separable")).all()
@@ -119,15 +133,14 @@ def test_penalised_fits_agree_with_scikit_learn(kind, cls):
 
 @pytest.mark.parametrize("cls", [*ERM, MaxMargin])
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_trial_of_a_large_batch_converges(cls, kind):
+def test_every_trial_of_a_large_batch_converges(cls, kind, either_path):
     fit = cls(radius=30).fit(*sample(kind, cls, trials=300))
     assert "not_converged" not in fit.status
 
 
 @pytest.mark.parametrize("cls", [Logistic, LeastAbsolute, MaxMargin])
-def test_a_fit_that_is_cut_short_says_so_and_its_gap_still_holds(cls, monkeypatch):
+def test_a_fit_that_is_cut_short_says_so_and_its_gap_still_holds(cls, monkeypatch, sure_path):
     monkeypatch.setattr(problem, "MAX_ITERATIONS", 1)
-    monkeypatch.setattr("genbound.solvers.linear._quickly", lambda *_: None)
     (x,), (y,) = sample("separable", cls, trials=1)
     fit = cls().fit(x, y)
     assert fit.status[0] == "not_converged"
@@ -135,7 +148,7 @@ def test_a_fit_that_is_cut_short_says_so_and_its_gap_still_holds(cls, monkeypatc
 
 
 @pytest.mark.parametrize("cls", [*ERM, MaxMargin])
-def test_all_zero_inputs_give_the_zero_predictor(cls):
+def test_all_zero_inputs_give_the_zero_predictor(cls, either_path):
     fit = cls().fit(np.zeros((5, 3)), np.array([1, -1, 1, 1, -1]))
     assert not fit.predictor.weights.any()
     assert fit.optimization_gap[0] <= 1e-6
@@ -152,16 +165,16 @@ def test_lp_balls_agree_with_cvxpy(kind, cls, p, radius):
 
 
 @pytest.mark.parametrize("kind", ["noisy", "wide", "separable", "repeated", "one class"])
-@pytest.mark.parametrize("kernel", ["gaussian", "polynomial"])
+@pytest.mark.parametrize("name", ["gaussian", "polynomial"])
 @pytest.mark.parametrize(
     "size", [{"radius": r} for r in (0.01, 4, 100)] + [{"penalty": p} for p in (1, 1e-4)], ids=str
 )
-def test_kernel_fits_agree_with_cvxpy_on_explicit_features(kind, kernel, size):
+def test_kernel_fits_agree_with_cvxpy_on_explicit_features(kind, name, size, either_path):
     (x,), (y,) = sample(kind, SVM, trials=1)
-    gram = rbf_kernel(x, gamma=1 / 8) if kernel == "gaussian" else polynomial_kernel(x, x, 2, 1 / 4)
+    gram = rbf_kernel(x, gamma=1 / 8) if name == "gaussian" else polynomial_kernel(x, x, 2, 1 / 4)
     values, vectors = np.linalg.eigh(gram)
     features = (vectors * np.sqrt(values.clip(min=0)))[:, values > 1e-12]
-    fit = KernelSVM(kernel=kernel, bandwidth=2, **size).fit(x, y)
+    fit = KernelSVM(kernel=name, bandwidth=2, **size).fit(x, y)
     (c,), best = fit.predictor.coefficients, reference(SVM(**size), features, y)
     np.testing.assert_allclose(fit.predict(x)[0], gram @ c, atol=1e-8)
     assert np.sqrt(c @ gram @ c) <= fit.predictor.norm()[0] <= size.get("radius", np.inf)
@@ -180,5 +193,27 @@ def test_first_order_paths_and_their_fallback_agree_with_cvxpy(cls, size, monkey
     x = rng.normal(size=(1, 100, 80)) / np.arange(1, 81) ** 0.5
     y = np.sign(x[..., 0] + rng.normal(size=(1, 100)))
     if size in ({"radius": 0.5}, {"penalty": 0.1}):
-        monkeypatch.delattr("genbound.solvers.linear._surely")
+        monkeypatch.setattr(linear, "_surely", None)
     assert (check_against_cvxpy(cls(**size), x, y).status == "ok").all()
+
+
+@pytest.mark.parametrize("dim", [1, 15, 16, 17, 33])
+@pytest.mark.parametrize(
+    "model",
+    [cls(**size) for cls in ERM for size in ({"radius": 0.7}, {"penalty": 0.03})] + [MaxMargin()],
+    ids=repr,
+)
+def test_the_compiled_solvers_need_no_help_on_ordinary_samples(model, dim, monkeypatch):
+    for module in (linear, max_margin):
+        monkeypatch.setattr(module, "_surely", None)
+    rng = np.random.default_rng(dim)
+    x = rng.normal(size=(3, 101, dim)) / dim**0.5
+    y = x[..., 0] + rng.normal(size=(3, 101)) * [[0], [0.3], [1]]
+    check_against_cvxpy(model, x, np.sign(y) if model.task == "classification" else y)
+
+
+def test_threads_share_a_lone_large_trial(monkeypatch):
+    monkeypatch.setattr(quasi_newton, "SHARED_ELEMENTS", 1)
+    monkeypatch.setattr("genbound.threads.count", lambda: 3)
+    monkeypatch.setattr(linear, "_surely", None)
+    check_against_cvxpy(Logistic(radius=1), *sample("noisy", Logistic, trials=1))

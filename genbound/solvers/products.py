@@ -1,0 +1,79 @@
+"""Products of float64 vectors and rows of any length, for compiled loops.
+
+A library call costs more than a short product, and Numba's own loops end in slow scalar steps.
+Vectors that are written to come from `padded`, so that whole lanes can be stored.
+"""
+
+import numpy as np
+
+from genbound.arrays import Array
+from genbound.solvers.compiled import bare, inline
+from genbound.solvers.lanes import BYTES, load, load_first, spread, store, total
+
+LANES = BYTES // 8
+
+
+@inline
+def padded(rows: int, length: int) -> Array:
+    """Zeros, whose rows are a whole number of lanes and start where cache lines do."""
+    length += -length % LANES
+    room = np.zeros(rows * length + 8)
+    first = -(np.intp(room.ctypes.data) // 8) % 8
+    return room[first : first + rows * length].reshape(rows, length)
+
+
+@bare
+def _part(vector: Array, start: int, length: int):
+    if start + LANES <= length:
+        return load(vector, start)
+    return load_first(vector, start, length - start)
+
+
+@bare
+def dot(a: Array, b: Array) -> float:
+    """Over the length of `a`."""
+    sums = spread(0.0)
+    for j in range(0, len(a), LANES):
+        sums += _part(a, j, len(a)) * _part(b, j, len(a))
+    return total(sums)
+
+
+@bare
+def add(out: Array, weight: float, row: Array) -> None:
+    """out += weight·row."""
+    for j in range(0, len(row), LANES):
+        store(out, j, load(out, j) + weight * _part(row, j, len(row)))
+
+
+@bare
+def four(first: int, count: int) -> tuple[int, int, int, int]:
+    """Consecutive numbers below `count`; past the end, the last stands in."""
+    return first, min(first + 1, count - 1), min(first + 2, count - 1), min(first + 3, count - 1)
+
+
+@bare
+def multiply(rows: Array, vector: Array, out: Array) -> None:
+    """out = rows @ vector, for a padded vector."""
+    count, length = rows.shape
+    for first in range(0, count, 4):
+        a, b, c, d = four(first, count)
+        sa = sb = sc = sd = spread(0.0)
+        for j in range(0, length, LANES):
+            v = load(vector, j)
+            sa, sb = sa + v * _part(rows[a], j, length), sb + v * _part(rows[b], j, length)
+            sc, sd = sc + v * _part(rows[c], j, length), sd + v * _part(rows[d], j, length)
+        out[a], out[b], out[c], out[d] = total(sa), total(sb), total(sc), total(sd)
+
+
+@bare
+def add_rows(out: Array, weights: Array, rows: Array) -> None:
+    """out += weights @ rows, for rows few enough to stay in the cache."""
+    count, length = rows.shape
+    for j in range(0, length, LANES):
+        even, odd = load(out, j), spread(0.0)
+        for i in range(0, count - 1, 2):
+            even += weights[i] * _part(rows[i], j, length)
+            odd += weights[i + 1] * _part(rows[i + 1], j, length)
+        if count % 2:
+            even += weights[count - 1] * _part(rows[count - 1], j, length)
+        store(out, j, even + odd)
