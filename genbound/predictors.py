@@ -97,9 +97,9 @@ class Network(Predictor):
     def _fused_scores(self, x: Array) -> Array:
         from genbound.solvers import fused
 
-        weights = fused.in_lanes(np.dstack([self.inner, self.outer]))
+        weights = np.dstack([self.inner, self.outer])
         points = np.ascontiguousarray(x if x.ndim == 3 else x[None])
-        return fused.forward(weights, points, np.arange(x.shape[-2], dtype=np.uintp))[0]
+        return fused.scores(np.ascontiguousarray(weights, float), points)
 
     @property
     def cost(self) -> int:

@@ -18,6 +18,7 @@ import timing
 WORKS = {
     "penalised": convex.penalised,
     "constrained": convex.constrained,
+    "card": convex.card,
     "kernel": convex.kernel,
     "stump": convex.stump,
     "relu": networks.training,
@@ -32,6 +33,9 @@ def main():
     parser.add_argument("works", nargs="*", metavar="WORK", help=", ".join(WORKS))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0, help="draws the data and some of the shapes")
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], default="cpu", help="for relu and card"
+    )
     parser.add_argument("--mnist", metavar="FOLDER", help="the four IDX files")
     parser.add_argument("--verbose", action="store_true", help="show every peer, not only the best")
     timing.settings = arguments = parser.parse_args()

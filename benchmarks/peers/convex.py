@@ -7,6 +7,7 @@ import cvxpy as cp
 import numpy as np
 import sklearn
 import timing
+import torch
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -136,6 +137,26 @@ def constrained():
                 peer = timing.looped(partial(cvxpy_fit, model, solver), x, y)
                 peers[solver] = peer, accuracy(model, x, y, peer.result, ours.result)
             timing.report(f"{model.name} trials={trials} n={n} d={dim}", ours, peers, 50)
+
+
+def card():
+    """linear fits on --device, against our own on the CPU"""
+    if timing.settings.device == "cpu":
+        return print("  skipped: give --device cuda")
+    for model in (Logistic(), SVM(), LeastSquares(radius=0.5), MaxMargin()):
+        for n, dim in [(100, 1), (100, 32), (100, 33), (100, 784), (1000, 33), (1000, 784)]:
+            trials = min(10_000, 2**28 // (n * dim))
+            against_the_cpu(model, *sample_for(model, trials, n, dim))
+
+
+def against_the_cpu(model, x, y):
+    placed = (torch.tensor(part, device=timing.settings.device) for part in (x, y))
+    ours, cpu = (timing.timed(partial(model.fit, *own)) for own in (placed, (x, y)))
+    excess = (cpu.result.objective - ours.result.objective.cpu().numpy()).max()
+    note = f"our gap {ours.result.optimization_gap.max():.0e}, peer above us {excess:+.0e}"
+    timing.report(
+        "{} trials={} n={} d={}".format(model.name, *x.shape), ours, {"the CPU": (cpu, note)}, 10
+    )
 
 
 def svc_gap(estimator, x, y):

@@ -17,13 +17,17 @@ from genbound.theory.vectors import sign_vectors
 
 # One JAX device a core, so that it can also share the trials out among them.
 os.environ["JAX_NUM_CPU_DEVICES"] = str(psutil.cpu_count())
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # It shares a card with torch.
+
+
+def placed(values):
+    return torch.as_tensor(values, device=timing.settings.device)
 
 
 def minibatches(model, n):
     """Row numbers (steps, batch size): the ones that genbound uses. None for all rows."""
     rows = model._minibatches(Batch(0, n, range(1)))
-    chosen = [next(rows) for _ in range(model.steps)]
-    return None if chosen[0] is None else np.array(chosen)
+    return None if rows is None else np.array([next(rows) for _ in range(model.steps)])
 
 
 def jax_trainers(model, start, x, y):
@@ -31,6 +35,7 @@ def jax_trainers(model, start, x, y):
     import jax.numpy as jnp
     import optax
 
+    jax.config.update("jax_default_matmul_precision", "float32")  # On a GPU it is less.
     rows = minibatches(model, x.shape[1])
     optimiser = (optax.adam if model.optimizer == "adam" else optax.sgd)(model.settings()["lr"])
 
@@ -53,16 +58,19 @@ def jax_trainers(model, start, x, y):
         (weights, _), _ = jax.lax.scan(step, (weights, optimiser.init(weights)), rows, model.steps)
         return risk(weights, x, y)
 
+    device = jax.devices(timing.settings.device)[0]
+    jax.config.update("jax_default_device", device)
     data = jax.tree.map(jnp.float32, ((start.inner, start.outer), x, y))
     ways = {
         "vmap": jax.vmap(train),
         "map": lambda *data: jax.lax.map(lambda one: train(*one), data),
     }
     trainers = {f"JAX jit({name})": partial(jax.jit(way), *data) for name, way in ways.items()}
-    if len(x) % (cores := jax.device_count()) == 0:
+    if device.platform == "cpu" and len(x) % (cores := jax.device_count("cpu")) == 0:
         shared = jax.tree.map(lambda a: a.reshape(cores, -1, *a.shape[1:]), data)
         trainers |= {
-            f"JAX pmap({name})": partial(jax.pmap(way), *shared) for name, way in ways.items()
+            f"JAX pmap({name})": partial(jax.pmap(way, devices=jax.devices("cpu")), *shared)
+            for name, way in ways.items()
         }
     return {name: lambda run=run: np.ravel(run()) for name, run in trainers.items()}
 
@@ -72,17 +80,20 @@ def torch_risk(inner, outer, x, y):
 
 
 def torch_train(gradient, model, start, x, y):
-    inner, outer, x, y = (torch.tensor(a).float() for a in (start.inner, start.outer, x, y))
+    inner, outer, x, y = (
+        placed(a).to(torch.float32, copy=True) for a in (start.inner, start.outer, x, y)
+    )
     kind = torch.optim.Adam if model.optimizer == "adam" else torch.optim.SGD
     optimiser = kind([inner, outer], lr=model.settings()["lr"], fused=True)
     rows = minibatches(model, x.shape[1])
+    rows = None if rows is None else placed(rows)
     for step in range(model.steps):
         sample = (x, y) if rows is None else (x[:, rows[step]], y[:, rows[step]])
         inner.grad, outer.grad = (g.contiguous() for g in gradient(inner, outer, *sample))
         optimiser.step()
         inner *= (model.inner_radius / inner.norm(dim=-1, keepdim=True)).clamp(max=1)
         outer *= (model.outer_radius / outer.norm(dim=-1, keepdim=True)).clamp(max=1)
-    return torch_risk(inner, outer, x, y).numpy()
+    return torch_risk(inner, outer, x, y).cpu().numpy()
 
 
 def torch_trainers(*case):
@@ -98,18 +109,20 @@ def training():
     """100 projected steps from the same weights, against the best of JAX and torch"""
     drawn = timing.rng().integers(3, 13)
     shapes = [(1000, 64, 5, 32), (200, 256, drawn, 50), (8, 2048, 33, 200), (1, 1000, 784, 100)]
-    for trials, n, dim, width in shapes:
+    is_card = timing.settings.device != "cpu"
+    for trials, n, dim, width in shapes + [(10_000, 64, 5, 32), (1000, 2048, 10, 250)] * is_card:
         x, y = Teacher(dim=dim).train(Batch(timing.settings.seed, n, range(trials)))
+        sample = placed(x), placed(y)
         for optimizer in ("gd", "sgd", "adam"):
             model = ReLU(width=width, optimizer=optimizer, steps=100)
-            ours, peers = timing.timed(partial(model.fit, x, y)), {}
-            case = model, ours.result.initial, x, y
-            for name, train in (jax_trainers(*case) | torch_trainers(*case)).items():
+            ours, peers = timing.timed(partial(model.fit, *sample)), {}
+            case = model, ours.result.initial
+            for name, train in (jax_trainers(*case, x, y) | torch_trainers(*case, *sample)).items():
                 peer = timing.timed(train)
-                difference = np.mean(peer.result - ours.result.objective)
+                difference = np.mean(peer.result - ours.result.objective.cpu().numpy())
                 peers[name] = peer, f"peer's mean loss above ours {difference:+.0e}"
             timing.report(
-                f"{optimizer} trials={trials} n={n} d={dim} width={width}", ours, peers, 2
+                f"{optimizer} trials={trials} n={n} d={dim} width={width}", ours, peers, 2 + is_card
             )
 
 

@@ -4,8 +4,8 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
-from typing import Any, Literal
+from itertools import chain, count
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -20,7 +20,9 @@ from genbound.models.capacity import Capacity
 from genbound.predictors import Network, Predictor
 from genbound.settings import Count, Natural, NonNegative, Positive
 from genbound.study.seeds import Batch
-from genbound.theory.norms import norm
+
+if TYPE_CHECKING:
+    from genbound.solvers.recipe import Radii
 
 RATES = {"gd": 0.5, "sgd": 0.3, "adam": 0.03}
 SGD_BATCH = 32
@@ -41,8 +43,7 @@ class TwoLayer(Model):
     init_scale: Positive = 1.0
 
     @abstractmethod
-    def project(self, weights: ArrayOrTensor) -> None:
-        """Move the weights into the class, in place."""
+    def radii(self) -> "Radii": ...
 
     def check(self) -> None:
         if self.optimizer == "gd" and self.batch_size is not None:
@@ -82,13 +83,14 @@ class TwoLayer(Model):
         return max(hidden // 8, (n + 2 * self.width) * (dim + 1))
 
     def train(self, x: ArrayOrTensor, y: ArrayOrTensor, training: Training) -> Fit:
-        from genbound.solvers import descent
+        from genbound.solvers.descent import descend
+        from genbound.solvers.recipe import Recipe
 
         start = like(x, self._initial_weights(training.batch, x.shape[2])).float()
-        optimiser = (descent.Adam if self.optimizer == "adam" else descent.Plain)(self._rate)
-        recipe = descent.Recipe(training.loss, optimiser, self.weight_decay, self.project)
+        is_adam = self.optimizer == "adam"
+        recipe = Recipe(training.loss, is_adam, self._rate, self.weight_decay, self.radii())
         stops = {0, *training.checkpoints, self.steps}
-        path = descent.descend(start, x, y, recipe, self._minibatches(training.batch), stops)
+        path = descend(start, x, y, recipe, self._minibatches(training.batch), stops)
         initial = self._network(path[0])[0]
         fits = {
             step: self._fit(path[step], x, y, training.loss, initial)
@@ -105,19 +107,19 @@ class TwoLayer(Model):
 
         return batch.each("initial weights", self.width * (dim + 1), draw)[0]
 
-    def _minibatches(self, batch: Batch) -> Iterator[Array | None]:
+    def _minibatches(self, batch: Batch) -> Iterator[Array] | None:
         """Row numbers for each step, reshuffled every epoch; None for all rows."""
-        size, rng = self._batch_size or batch.n, batch.shared("minibatches")
-        if size >= batch.n:
-            yield from repeat(None)
-        while True:
-            yield from rng.permutation(batch.n)[: batch.n - batch.n % size].reshape(-1, size)
+        n, size, rng = batch.n, self._batch_size or batch.n, batch.shared("minibatches")
+        epochs = (rng.permutation(n)[: n - n % size].reshape(-1, size) for _ in count())
+        return chain.from_iterable(epochs) if size < n else None
 
     def _network(self, weights: ArrayOrTensor) -> tuple[Network, Array]:
         """The predictor, projected once more in float64, and which trials stayed finite."""
+        from genbound.solvers.recipe import project
+
         finite = weights.isfinite().flatten(1).all(-1)
         weights = weights.double().where(finite[:, None, None], 0)
-        self.project(weights)
+        project(weights, self.radii())
         values = to_numpy(weights)
         return Network(values[..., :-1].copy(), values[..., -1].copy()), to_numpy(finite)
 
@@ -150,13 +152,10 @@ class ReLU(TwoLayer):
         largest = self.outer_radius * self.inner_radius * math.sqrt(self.width)
         return NetworkBall(facts, largest, self.width)
 
-    def project(self, weights: ArrayOrTensor) -> None:
-        from genbound.solvers.regions import shrinkage
+    def radii(self) -> "Radii":
+        from genbound.solvers.recipe import Radii
 
-        inner, outer = weights[..., :-1], weights[..., -1]
-        for part, radius in ((inner, self.inner_radius), (outer, self.outer_radius)):
-            if radius is not None:
-                part *= shrinkage(norm(part, 2)[..., None], radius)
+        return Radii(self.inner_radius or math.inf, self.outer_radius or math.inf)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,10 +168,7 @@ class PathNormReLU(TwoLayer):
     def capacity(self, facts: Facts) -> NetworkBall:
         return NetworkBall(facts, self.radius, self.width)
 
-    def project(self, weights: ArrayOrTensor) -> None:
-        """Shrinks both layers by the same factor, which leaves the classifier as it was."""
-        from genbound.solvers.regions import shrinkage
+    def radii(self) -> "Radii":
+        from genbound.solvers.recipe import Radii
 
-        if self.radius is not None:
-            path_norm = (norm(weights[..., :-1], 2) * weights[..., -1].abs()).sum(-1)
-            weights *= shrinkage(path_norm, self.radius).sqrt()[:, None, None]
+        return Radii(path=self.radius or math.inf)

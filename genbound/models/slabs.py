@@ -70,22 +70,25 @@ class Slabs(SignClass):
         if self.shape == "two_sided":
             yield ordered, best_runs(order, only_at(0, cuts), cuts, weights)
 
-    def _columns(self, x: Array, cost: int) -> Iterator[tuple[Array, Array]]:
-        """Groups of features, with their values (trials, features, n)."""
-        for part in slices(len(self.features), len(x) * cost, budget=2**17):
-            features = np.array(self.features[part])
-            yield features, np.ascontiguousarray(x[..., features[0] : features[-1] + 1].mT)
+    def _columns(self, x: Array, features: Array, cost: int) -> Iterator[tuple[Array, Array]]:
+        """Groups of `features` (trials or 1, k), with their values (trials, group, n)."""
+        for part in slices(features.shape[1], len(x) * cost, budget=2**17):
+            yield features[:, part], x[np.arange(len(x))[:, None], :, features[:, part]]
 
     def heaviest_totals(self, x: Array, weights: Array) -> Array:
         totals = [
             runs.total.reshape(len(x), -1, weights.shape[1]).max(1)
-            for _, values in self._columns(x, max(weights.shape))
+            for _, values in self._columns(x, np.array([self.features]), max(weights.shape))
             for _, runs in self._runs(values, weights[None])
         ]
         return np.max(totals, axis=0)
 
     def heaviest(self, x: Array, weights: Array) -> Predictor:
-        groups = ((*group, weights) for group in self._columns(x, x.shape[1]))
+        from genbound.solvers.screening import promising_features
+
+        is_stump = self.shape == "two_sided" and len(self.features) == x.shape[2] > 1
+        features = promising_features(x, weights) if is_stump else np.array([self.features])
+        groups = ((*group, weights) for group in self._columns(x, features, x.shape[1]))
         return self._heaviest_of(groups, at_points=False)
 
     def _heaviest_of(self, groups: Iterable[tuple[Array, Array, Array]], at_points: bool) -> Slab:
@@ -94,15 +97,17 @@ class Slabs(SignClass):
         for features, values, weights in groups:
             for ordered, runs in self._runs(values, weights[..., None]):
                 which = runs.total.reshape(len(values), -1).argmax(1)
-                rows = which + len(features) * np.arange(len(values))
+                rows = which + features.shape[1] * np.arange(len(values))
+                chosen = np.take_along_axis(features, which[:, None], 1)[:, 0]
                 padded = np.pad(ordered[rows], ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
                 start, stop = (
                     np.take_along_axis(padded, c[rows] + np.arange(2), -1).T for c in runs[1:]
                 )
                 low, high = self.low_edge(start, at_points), _between(stop, at_points)
-                found.append([runs.total[rows, 0], features[which], low, high])
+                found.append([runs.total[rows, 0], chosen, low, high])
         table = np.array(found)
-        _, features, low, high = table[table[:, 0].argmax(0), :, np.arange(table.shape[2])].T
+        best = np.lexsort([table[:, 1], -table[:, 0]], axis=0)[0]  # Ties go to the first feature.
+        _, features, low, high = table[best, :, np.arange(table.shape[2])].T
         return Slab(features.astype(int), low, high)
 
     def _masses(self, profile: Profile, cuts: Array) -> tuple[Array, Array]:
@@ -131,7 +136,7 @@ class Slabs(SignClass):
                 return None
             cuts, masses = self._masses(profile, self.own_cuts(values))
             weights = np.hstack([sign * masses, sample.y / max(1, values.shape[1])])
-            groups.append((np.array([feature]), np.hstack([cuts, values])[:, None], weights))
+            groups.append((np.array([[feature]]), np.hstack([cuts, values])[:, None], weights))
         return self._heaviest_of(groups, at_points=True)
 
 

@@ -86,14 +86,14 @@ def _ascend(
             gap += abs(radius * np.sqrt(square(dual)) + factor * square(dual))
         if not gap > n * tolerance:
             break
-        idle = idle + 1 if count <= pins.count[0] else 0  # Then only rounding is left.
+        idle = idle + 1 if count <= pins.size[0] else 0  # Then only rounding is left.
         goal, work = max(gap / 30, n * tolerance / 4), work + n
         for _ in range(40):
             state = _shuffle(active[:count], state)
             if is_pinning:
-                work += count + pins.count[0]
+                work += count + pins.size[0]
                 gap, count = _sweep_with_pins(dual, pins, factor, active[:count])
-                work += count * pins.count[0]
+                work += count * pins.size[0]
             else:
                 work += count
                 gap, count, free = _sweep(dual, factor, active[:count])

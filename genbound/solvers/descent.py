@@ -1,11 +1,12 @@
 """Projected gradient methods for a batch of two-layer ReLU networks, in float32.
 
-`weights` is (trials, width, d + 1), and each neuron's row is (w_j, β_j).
+An engine takes some steps in place: see `recipe`. `rows` is (steps, batch size), or None for all.
 """
 
-import math
 from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -13,40 +14,67 @@ from torch import Tensor
 
 from genbound.arrays import Array
 from genbound.losses import Loss
-from genbound.predictors import FUSED_DIM
-from genbound.solvers import fused
+from genbound.solvers.recipe import Recipe, adam, project
 from genbound.threads import stop_if_abandoned
 
+Engine: TypeAlias = Callable[[Tensor, Tensor, Tensor, Array | None, Array, Recipe], None]
 
-class Plain:
-    """w ← w - rate·g."""
-
-    def __init__(self, rate: float) -> None:
-        self.rate = rate
-
-    def update(self, weights: Tensor, gradient: Tensor, step: int) -> None:
-        weights.sub_(gradient, alpha=self.rate)
+RUN_WORK = 2**33
+"""An engine is given about this many products at a time, so that Ctrl-C need not wait."""
+RUN_ROWS = 2**20
 
 
-class Adam(Plain):
-    """Kingma and Ba's method with its usual constants. `step` counts from 1."""
+def descend(
+    weights: Tensor,
+    x: Tensor,
+    y: Tensor,
+    recipe: Recipe,
+    minibatches: Iterator[Array] | None,
+    stops: Set[int],
+) -> dict[int, Tensor]:
+    """The weights after each number of steps in `stops`."""
+    x, y = x.to(weights.dtype).contiguous(), y.to(weights.dtype).contiguous()
+    state = weights.new_zeros(len(weights), 3 if recipe.is_adam else 1, *weights.shape[1:])
+    state[:, 0] = weights
+    project(state[:, 0], recipe.radii)
+    engine, path, done = engine_for(weights, x), {}, 0
+    most = max(1, min(RUN_ROWS // x.shape[1] + 16, RUN_WORK // (x.shape[1] * weights.numel())))
+    for stop in sorted(stops):
+        for first in range(done, stop, most):
+            stop_if_abandoned()
+            steps = range(first, min(first + most, stop))
+            rows = None if minibatches is None else np.array([*islice(minibatches, len(steps))])
+            engine(state, x, y, rows, recipe.schedule(steps), recipe)
+        path[stop], done = state[:, 0].clone(), stop
+    return path
 
-    def update(self, weights: Tensor, gradient: Tensor, step: int) -> None:
-        if step == 1:
-            self.mean, self.square = torch.zeros_like(weights), torch.zeros_like(weights)
-        self.mean.lerp_(gradient, 0.1)
-        self.square.lerp_(gradient.square_(), 0.001)
-        correction = math.sqrt(1 - 0.999**step)
-        rate = self.rate * correction / (1 - 0.9**step)
-        weights.addcdiv_(self.mean, self.square.sqrt().add_(1e-8 * correction), value=-rate)
+
+def engine_for(weights: Tensor, x: Tensor) -> Engine:
+    if x.device.type == "cpu":
+        from genbound.solvers import fused
+
+        return fused.take_steps
+    if x.device.type == "cuda" and find_spec("triton"):
+        from genbound.solvers import fused_gpu
+
+        if fused_gpu.suits(weights, x):
+            return fused_gpu.take_steps
+    return take_steps
 
 
-@dataclass(frozen=True)
-class Recipe:
-    loss: Loss
-    optimiser: Plain
-    weight_decay: float
-    project: Callable[[Tensor], None]
+def take_steps(
+    state: Tensor, x: Tensor, y: Tensor, rows: Array | None, schedule: Array, recipe: Recipe
+) -> None:
+    """The engine of plain tensor operations, for any device."""
+    weights, chosen = state[:, 0], None if rows is None else torch.from_numpy(rows).to(x.device)
+    for step, (rate, floor) in enumerate(schedule.tolist()):
+        points, targets = (x, y) if chosen is None else (x[:, chosen[step]], y[:, chosen[step]])
+        direction = risk_gradient(weights, points.mT, targets, recipe.loss)
+        direction.add_(weights, alpha=recipe.weight_decay)
+        if recipe.is_adam:
+            direction, state[:, 1], state[:, 2] = adam(direction, state[:, 1], state[:, 2], floor)
+        weights.sub_(direction, alpha=rate)
+        project(weights, recipe.radii)
 
 
 def risk_gradient(weights: Tensor, columns: Tensor, y: Tensor, loss: Loss) -> Tensor:
@@ -59,43 +87,3 @@ def risk_gradient(weights: Tensor, columns: Tensor, y: Tensor, loss: Loss) -> Te
     slopes = loss.slope(torch.bmm(outer.mT.contiguous(), hidden), y[:, None]) / y.shape[1]
     pull = torch.bmm(hidden.sign_().mul_(slopes), columns.mT)
     return torch.cat([outer * pull, (inner * pull).sum(-1, keepdim=True)], -1)
-
-
-def fused_gradient(weights: Tensor, x: Tensor, y: Tensor, rows: Array | None, loss: Loss) -> Tensor:
-    """`risk_gradient` on these `rows` of `x` (trials, n, d), for weights laid out in lanes."""
-    numbers = np.arange(y.shape[1]) if rows is None else rows
-    given = weights.mT.numpy(), x.numpy(), numbers.astype(np.uintp)
-    scores, firing = fused.forward(*given)
-    slopes = loss.slope(torch.from_numpy(scores), y if rows is None else y[:, rows])
-    return torch.from_numpy(fused.backward(*given, firing, slopes.contiguous().numpy())).mT
-
-
-def descend(
-    weights: Tensor,
-    x: Tensor,
-    y: Tensor,
-    recipe: Recipe,
-    minibatches: Iterator[Array | None],
-    stops: Set[int],
-) -> dict[int, Tensor]:
-    """The weights after each number of steps in `stops`."""
-    x, y, width = x.to(weights.dtype).contiguous(), y.to(weights.dtype), weights.shape[1]
-    is_fused = x.device.type == "cpu" and x.shape[2] <= FUSED_DIM
-    weights = torch.from_numpy(fused.in_lanes(weights.numpy())).mT if is_fused else weights.clone()
-    recipe.project(weights)
-    path = {0: weights[:, :width].clone()}
-    for step in range(1, max(stops) + 1):
-        stop_if_abandoned()
-        rows = next(minibatches)
-        if is_fused:
-            gradient = fused_gradient(weights, x, y, rows, recipe.loss)
-        else:
-            chosen = slice(None) if rows is None else rows
-            gradient = risk_gradient(weights, x[:, chosen].mT, y[:, chosen], recipe.loss)
-        if recipe.weight_decay:
-            gradient.add_(weights, alpha=recipe.weight_decay)
-        recipe.optimiser.update(weights, gradient, step)
-        recipe.project(weights)
-        if step in stops:
-            path[step] = weights[:, :width].clone()
-    return path

@@ -6,16 +6,21 @@ small matrix products fast. These functions exist only inside compiled code.
 
 import operator
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from genbound.arrays import Array
 from genbound.portable import minimum
+from genbound.solvers.compiled import inline
 
 intrinsic: Any = extending.intrinsic  # Callers do not pass the first parameter.
+
+Vector: TypeAlias = Any
 
 BYTES = 128
 _FAST = ("contract", "nsz")
@@ -35,11 +40,19 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(scalar, lanes.count))
 
 
+@inline
+def aligned(size: int, dtype: Any) -> Array:
+    """Zeros that start where a cache line does."""
+    room = np.zeros(size + 16, dtype)
+    first = -np.intp(room.ctypes.data) % 64 // room.itemsize
+    return room[first : first + size]
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Of the vector at an array's index: the first two arguments."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
-    kinds = index_type if isinstance(index_type, types.BaseTuple) else [index_type]
+    kinds: Any = index_type if isinstance(index_type, types.BaseTuple) else [index_type]
     index = cgutils.unpack_tuple(builder, arguments[1]) if kinds is index_type else [arguments[1]]
     index = [context.cast(builder, *pair, types.intp) for pair in zip(index, kinds, strict=True)]
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)

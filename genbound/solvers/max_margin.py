@@ -80,7 +80,7 @@ def _ascend_all(x: Array, y: Array, low: Array, high: Array, aim: Array, slopes:
 def _ascend(dual: Dual, pins: Pins, aim: float, margins: Array) -> None:
     """w = -Σ a_i x_i seeks margins of 1. A round moves the points that lack over half the most."""
     work, idle, y = 0, 0, dual.y
-    while work < pinning.most_work(dual) and pins.count[0] < pinning.MOST_PINS and idle < 3:
+    while work < pinning.most_work(dual) and pins.size[0] < pinning.MOST_PINS and idle < 3:
         multiply(dual.rows, dual.total, margins)
         norm, mass, least = np.sqrt(pinning.square(dual)), 0.0, np.inf
         for i in range(len(y)):
@@ -93,7 +93,7 @@ def _ascend(dual: Dual, pins: Pins, aim: float, margins: Array) -> None:
             is_short = margins[i] < short and -y[i] * pinning.inner(dual, i, dual.total) < short
             if (is_short or dual.slopes[i]) and not pins.is_pinned[i]:
                 pinning.step(dual, pins, i, -1.0)
-                work, idle = work + pins.count[0], 0
+                work, idle = work + pins.size[0], 0
         pinning.restore(dual, pins, -1.0, 0.0, 0.0)
         work += len(y)
 

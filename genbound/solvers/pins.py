@@ -33,9 +33,9 @@ class Dual(NamedTuple):
 
 
 class Pins(NamedTuple):
-    """The first `count[0]` places are in use."""
+    """The first `size[0]` places are in use."""
 
-    count: Array
+    size: Array
     points: Array
     is_pinned: Array  # By point.
     inverse: Array  # Of the pins' Gram matrix.
@@ -48,8 +48,8 @@ class Pins(NamedTuple):
 def no_pins(rows: Array) -> Pins:
     most = min(len(rows), rows.shape[1] + 1, MOST_PINS)
     room, points = padded(3, most), np.zeros(most, np.uintp)
-    count, is_pinned = np.zeros(1, np.intp), np.zeros(len(rows), np.bool_)
-    return Pins(count, points, is_pinned, padded(most, most), room[0], room[1], room[2])
+    size, is_pinned = np.zeros(1, np.intp), np.zeros(len(rows), np.bool_)
+    return Pins(size, points, is_pinned, padded(most, most), room[0], room[1], room[2])
 
 
 @kernel
@@ -58,7 +58,7 @@ def start(
 ) -> Dual:
     """The iterate whose slopes are `zeros`. An earlier trial's `pins` are cleared."""
     dual = Dual(rows, y, low, high, zeros, padded(1, rows.shape[1])[0], np.empty(len(y)), is_gram)
-    pins.count[0], pins.is_pinned[:] = 0, False
+    pins.size[0], pins.is_pinned[:] = 0, False
     for i in range(len(y)):
         dual.lengths[i] = inner(dual, i, rows[i])
     return dual
@@ -100,7 +100,7 @@ def step(dual: Dual, pins: Pins, i: int, factor: float) -> float:
     known = dual.is_gram  # Then the products are cheap, and paying the debts is not.
     if known:
         _take_products(dual, pins, dual.rows[i])
-    owed = dot(pins.owed[: pins.count[0]], pins.products) if known else 0.0
+    owed = dot(pins.owed[: pins.size[0]], pins.products) if known else 0.0
     residual = factor * (inner(dual, i, dual.total) + owed) - dual.y[i]
     gap, before = share(dual, i, residual), a[i]
     if not (gap > 0 or is_free(dual, i)):
@@ -109,7 +109,7 @@ def step(dual: Dual, pins: Pins, i: int, factor: float) -> float:
         _take_products(dual, pins, dual.rows[i])
     while True:
         _solve(pins)
-        bend = dual.lengths[i] - dot(pins.products[: pins.count[0]], pins.following)
+        bend = dual.lengths[i] - dot(pins.products[: pins.size[0]], pins.following)
         bend = max(bend, 0.0) + RIDGE * dual.lengths[i] + 1e-300
         target = min(max(a[i] - residual / (factor * bend), low), high)
         reached, blocker = _follow(dual, pins, a[i] - target)
@@ -120,7 +120,7 @@ def step(dual: Dual, pins: Pins, i: int, factor: float) -> float:
         _release(dual, pins, blocker)
     a[i] = target
     add(dual.total, target - before, dual.rows[i])
-    if is_free(dual, i) and pins.count[0] < len(pins.points):
+    if is_free(dual, i) and pins.size[0] < len(pins.points):
         _pin(pins, i, bend)
     if not known:
         settle(dual, pins)
@@ -137,7 +137,7 @@ def restore(dual: Dual, pins: Pins, factor: float, radius: float, least: float) 
     scale = first = -1 / factor
     while True:
         settle(dual, pins)
-        count, wanted = pins.count[0], scale
+        count, wanted = pins.size[0], scale
         if radius:
             _take_products(dual, pins, dual.total)
             _solve(pins)
@@ -162,7 +162,7 @@ def restore(dual: Dual, pins: Pins, factor: float, radius: float, least: float) 
 
 @bare
 def settle(dual: Dual, pins: Pins) -> None:
-    for place in range(pins.count[0]):
+    for place in range(pins.size[0]):
         if pins.owed[place]:
             add(dual.total, pins.owed[place], dual.rows[pins.points[place]])
             pins.owed[place] = 0
@@ -170,13 +170,13 @@ def settle(dual: Dual, pins: Pins) -> None:
 
 @bare
 def _take_products(dual: Dual, pins: Pins, combination: Array) -> None:
-    for place in range(pins.count[0]):
+    for place in range(pins.size[0]):
         pins.products[place] = inner(dual, pins.points[place], combination)
 
 
 @bare
 def _solve(pins: Pins) -> None:
-    count = pins.count[0]
+    count = pins.size[0]
     pins.following[:] = 0
     add_rows(pins.following, pins.products, pins.inverse[:count, :count])
 
@@ -188,13 +188,13 @@ def _follow(dual: Dual, pins: Pins, size: float) -> tuple[float, int]:
     Return that share, and the place of that pin or -1.
     """
     a, reached, blocker = dual.slopes, 1.0, -1
-    for place in range(pins.count[0]):
+    for place in range(pins.size[0]):
         i, change = pins.points[place], size * pins.following[place]
         new = a[i] + reached * change
         if (new < dual.low[i]) | (new > dual.high[i]):
             end = dual.high[i] if change > 0 else dual.low[i]
             reached, blocker = (end - a[i]) / change, place
-    for place in range(pins.count[0]):
+    for place in range(pins.size[0]):
         i = pins.points[place]
         new = min(max(a[i] + reached * size * pins.following[place], dual.low[i]), dual.high[i])
         if place == blocker:
@@ -206,17 +206,17 @@ def _follow(dual: Dual, pins: Pins, size: float) -> tuple[float, int]:
 @bare
 def _pin(pins: Pins, i: int, bend: float) -> None:
     """Border the inverse. `following` is the point's, and `bend` its square outside the span."""
-    last, following = pins.count[0], pins.following
+    last, following = pins.size[0], pins.following
     following[last], pins.inverse[last] = -1, 0
     for place in range(last + 1):
         add(pins.inverse[place], following[place] * (1 / bend), following[: last + 1])
-    pins.points[last], pins.is_pinned[i], pins.owed[last], pins.count[0] = i, True, 0, last + 1
+    pins.points[last], pins.is_pinned[i], pins.owed[last], pins.size[0] = i, True, 0, last + 1
 
 
 @bare
 def _release(dual: Dual, pins: Pins, place: int) -> None:
     """Eliminate a pin from the inverse. The last pin takes its place."""
-    last, inverse, i = pins.count[0] - 1, pins.inverse, pins.points[place]
+    last, inverse, i = pins.size[0] - 1, pins.inverse, pins.points[place]
     add(dual.total, pins.owed[place], dual.rows[i])
     pivot = inverse[place, : last + 1]
     for other in range(last + 1):
@@ -227,4 +227,4 @@ def _release(dual: Dual, pins: Pins, place: int) -> None:
     for other in range(last):
         inverse[other, place], inverse[other, last] = inverse[other, last], 0
     pins.points[place], pins.owed[place] = pins.points[last], pins.owed[last]
-    pins.products[place], pins.is_pinned[i], pins.count[0] = pins.products[last], False, last
+    pins.products[place], pins.is_pinned[i], pins.size[0] = pins.products[last], False, last

@@ -8,22 +8,20 @@ import numpy as np
 
 from genbound.arrays import Array
 from genbound.solvers.compiled import bare, inline
-from genbound.solvers.lanes import BYTES, load, load_first, spread, store, total
+from genbound.solvers.lanes import BYTES, Vector, aligned, load, load_first, spread, store, total
 
 LANES = BYTES // 8
 
 
 @inline
 def padded(rows: int, length: int) -> Array:
-    """Zeros, whose rows are a whole number of lanes and start where cache lines do."""
+    """Zeros, whose rows are a whole number of lanes."""
     length += -length % LANES
-    room = np.zeros(rows * length + 8)
-    first = -(np.intp(room.ctypes.data) // 8) % 8
-    return room[first : first + rows * length].reshape(rows, length)
+    return aligned(rows * length, np.float64).reshape(rows, length)
 
 
 @bare
-def _part(vector: Array, start: int, length: int):
+def _part(vector: Array, start: int, length: int) -> Vector:
     if start + LANES <= length:
         return load(vector, start)
     return load_first(vector, start, length - start)

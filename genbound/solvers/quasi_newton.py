@@ -10,12 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from genbound import threads
-from genbound.arrays import Array, slices
+from genbound.arrays import Array
 from genbound.losses import SQUARED, SmoothLoss
 from genbound.portable import rebound
 from genbound.solvers import newton
-from genbound.solvers.compiled import bare, inline, kernel, over_trials
+from genbound.solvers.compiled import bare, inline, is_worth_sharing, kernel, over_rows, over_trials
 from genbound.solvers.lanes import load, store
 from genbound.solvers.problem import Problem, Solution
 from genbound.solvers.products import LANES, add, add_rows, dot, multiply, padded
@@ -23,8 +22,6 @@ from genbound.solvers.regions import Ball, Penalty, shrinkage
 from genbound.solvers.slopes import TRAINABLE, write_slopes
 
 MEMORY = 8
-SHARED_ELEMENTS = 2**21
-"""From this size on, threads share out the rows of a lone trial."""
 
 _shrinkage = inline(rebound(shrinkage, minimum=min))
 
@@ -55,7 +52,7 @@ def minimise_smooth(problem: Problem[SmoothLoss, Ball | Penalty], tolerance: Ten
     plan = Plan(TRAINABLE.index(loss), curvature, *problem.region.radius_and_strength, passes)
     scores, found = torch.empty_like(y), x.new_empty(trials, 2, dim)
     arrays = [x, y, tolerance, scores, found]
-    if trials == 1 < threads.count() and n * dim >= SHARED_ELEMENTS:
+    if is_worth_sharing(trials, n * dim):
         descend = rebound(_descend.py_func, _evaluate=_evaluate_in_threads)
         descend(*(array.numpy()[0] for array in arrays), plan)
     else:
@@ -178,4 +175,4 @@ def _evaluate_in_threads(
         _evaluate(x[rows], y[rows], loss, w, scores[rows], slopes[rows], own)
         return own * (len(x[rows]) / len(x))
 
-    gradient[:] = sum(threads.map_all(evaluate, slices(len(x), 1, -(-len(x) // threads.count()))))
+    gradient[:] = sum(over_rows(evaluate, len(x)))

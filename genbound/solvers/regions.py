@@ -9,9 +9,6 @@ from torch import Tensor
 
 from genbound.portable import minimum
 
-INWARD = 1 - 1e-14
-"""Scales a radius so that rounding cannot carry a projected point outside."""
-
 
 class Expansion(NamedTuple):
     """Ω around a point, for the interior-point method: a smooth part and k constraints c ≤ 0."""
@@ -142,7 +139,7 @@ class Ball(Euclidean):
 
 def shrinkage(norm: Tensor, radius: float) -> Tensor:
     """The factor, at most 1, that brings a norm within the radius. It is a portable formula."""
-    return minimum(INWARD * radius / norm, 1.0)
+    return minimum((1 - 1e-14) * radius / norm, 1.0)  # Rounding cannot carry a point outside.
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from genbound import InputError, models
 from genbound.data import Sphere
 from genbound.models import SVM, LeastSquares, Logistic, MaxMargin, PathNormReLU, ReLU
+from genbound.solvers import descent, linear, max_margin
 from genbound.study.seeds import Batch
 
 MODELS = [Logistic(), SVM(), LeastSquares(), MaxMargin(), ReLU(steps=30), PathNormReLU(steps=30)]
@@ -36,7 +37,12 @@ def test_chunks_are_joined_in_order(model, monkeypatch):
 
 
 @each_model
-def test_every_tensor_is_made_on_the_device_of_the_sample(model):
+@pytest.mark.parametrize("as_on_a_card", [False, True])
+def test_every_tensor_is_made_on_the_device_of_the_sample(model, as_on_a_card, monkeypatch):
+    if as_on_a_card:
+        monkeypatch.setattr(descent, "engine_for", lambda *_: descent.take_steps)
+        for module in (linear, max_margin):
+            monkeypatch.setattr(module, "_quickly", lambda *_: None)
     x, y = torch.tensor(X), torch.tensor(Y)
     with torch.device("meta"):  # A tensor made on the default device could not meet the sample.
         objective = model.fit(x, y).objective

@@ -26,6 +26,7 @@ from genbound.models import (
     Threshold,
     TwoSided,
 )
+from genbound.solvers.screening import promising_features
 from genbound.study.seeds import Batch
 
 CUTS = np.arange(-3.5, 4)
@@ -209,3 +210,20 @@ def test_exact_risks_of_classifiers_agree_with_a_large_sample(data, model):
     x, y = data.sample(np.random.default_rng(0), 100_000)
     sampled = ((fit.predict(x) > 0) != (y > 0)).mean(1)
     np.testing.assert_allclose(data.exact_risk(fit.predictor, ZERO_ONE), sampled, atol=0.007)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-310, 1e300])
+@pytest.mark.parametrize("signal", [0, 1])
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_screening_keeps_the_first_best_feature(scale, signal, decimals):
+    rng = np.random.default_rng(decimals)
+    x = rng.normal(size=(6, 300, 40)).clip(-4, 4).round(decimals)
+    x[..., 5], x[..., 38] = 1, x[..., 35]
+    y = np.where(signal * x[..., 35] + rng.normal(size=(6, 300)) > 0, 1.0, -1.0)
+    errors = ((x[:, :, None] >= x[:, None]) != (y > 0)[..., None, None]).sum(1)
+    fewest = np.minimum(errors, 300 - errors).min(1)
+    fit = Stump().fit(scale * x, y)
+    np.testing.assert_allclose(fit.objective, fewest.min(1) / 300)
+    assert fit.predictor.feature.tolist() == fewest.argmin(1).tolist()
+    if signal and decimals and scale >= 1:  # Else whole ranges share a bin.
+        assert promising_features(scale * x, y).shape[1] <= 3

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from genbound.data import Facts
 from genbound.models import SVM, KernelSVM, LeastAbsolute, LeastSquares, Logistic, MaxMargin
-from genbound.solvers import kernel, linear, max_margin, problem, quasi_newton
+from genbound.solvers import compiled, kernel, linear, max_margin, problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 
@@ -213,7 +213,7 @@ def test_the_compiled_solvers_need_no_help_on_ordinary_samples(model, dim, monke
 
 
 def test_threads_share_a_lone_large_trial(monkeypatch):
-    monkeypatch.setattr(quasi_newton, "SHARED_ELEMENTS", 1)
+    monkeypatch.setattr(compiled, "SHARED_SIZE", 1)
     monkeypatch.setattr("genbound.threads.count", lambda: 3)
     monkeypatch.setattr(linear, "_surely", None)
     check_against_cvxpy(Logistic(radius=1), *sample("noisy", Logistic, trials=1))

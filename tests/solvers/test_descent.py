@@ -1,5 +1,7 @@
 """The networks' steps against autograd and torch.optim."""
 
+from itertools import islice, repeat
+
 import numpy as np
 import pytest
 import torch
@@ -8,8 +10,8 @@ from torch.nn.functional import l1_loss, mse_loss, softplus
 from genbound.losses import LOSSES
 from genbound.models import PathNormReLU, ReLU
 from genbound.predictors import Network
-from genbound.solvers.descent import fused_gradient, risk_gradient
-from genbound.solvers.fused import in_lanes
+from genbound.solvers import descent
+from genbound.solvers.descent import risk_gradient
 from genbound.study.seeds import Batch
 
 MEAN_LOSS = {
@@ -35,25 +37,6 @@ def test_gradient_agrees_with_autograd(loss):
         w = weights[t].clone().requires_grad_()
         MEAN_LOSS[loss]((x[t] @ w[:, :-1].T).relu() @ w[:, -1], y[t]).backward()
         torch.testing.assert_close(ours[t], w.grad, rtol=1e-12, atol=1e-12)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize(
-    ("n", "dim", "width"), [(1, 2, 1), (24, 4, 32), (7, 33, 50), (130, 3, 129)]
-)
-@pytest.mark.parametrize("rows", [None, np.array([0, 0, -1])])
-def test_the_fused_kernel_agrees_with_the_plain_gradient(dtype, n, dim, width, rows):
-    x, y = (part.to(dtype) for part in sample(3, n, dim))
-    weights = torch.tensor(np.random.default_rng(1).normal(size=(3, width, dim + 1)), dtype=dtype)
-    rows, chosen = (None, slice(None)) if rows is None else (rows % n, rows % n)
-    plain = risk_gradient(weights, x[:, chosen].mT, y[:, chosen], LOSSES["logistic"])
-    fused = fused_gradient(
-        torch.tensor(in_lanes(weights.numpy())).mT, x, y, rows, LOSSES["logistic"]
-    )
-    torch.testing.assert_close(
-        fused[:, :width], plain, rtol=1e-4, atol=300 * torch.finfo(dtype).eps
-    )
-    assert not fused[:, width:].any()
 
 
 def test_scores_from_the_kernel_agree_with_numpy_and_wrong_shapes_are_refused():
@@ -87,9 +70,12 @@ def project(model, inner, outer):
         (PathNormReLU, {"radius": 1.5}),
     ],
 )
-@pytest.mark.parametrize("fused_dim", [0, 128])
-def test_training_follows_torch_optim(optimizer, cls, size, fused_dim, monkeypatch):
-    monkeypatch.setattr("genbound.solvers.descent.FUSED_DIM", fused_dim)
+@pytest.mark.parametrize("engine", ["plain", "fused", "fused, a step at a time"])
+def test_training_follows_torch_optim(optimizer, cls, size, engine, monkeypatch):
+    if engine == "plain":
+        monkeypatch.setattr(descent, "engine_for", lambda *_: descent.take_steps)
+    elif engine != "fused":
+        monkeypatch.setattr(descent, "RUN_WORK", 1)
     x, y = sample()
     batch_size = 8 if optimizer == "sgd" else None
     keys = {"width": 7, "steps": 12, "lr": 0.05, "weight_decay": 0.01, "batch_size": batch_size}
@@ -100,8 +86,7 @@ def test_training_follows_torch_optim(optimizer, cls, size, fused_dim, monkeypat
         outer = torch.tensor(fit.initial.outer[t], requires_grad=True)
         kind = torch.optim.Adam if optimizer == "adam" else torch.optim.SGD
         peer = kind([inner, outer], lr=0.05, weight_decay=0.01)
-        for _, rows in zip(range(12), model._minibatches(Batch(0, 24, range(3))), strict=False):
-            rows = slice(None) if rows is None else rows
+        for rows in islice(model._minibatches(Batch(0, 24, range(3))) or repeat(slice(None)), 12):
             peer.zero_grad()
             MEAN_LOSS["logistic"]((x[t, rows] @ inner.T).relu() @ outer, y[t, rows]).backward()
             peer.step()
