@@ -19,7 +19,7 @@ from genbound.predictors import Predictor
 from genbound.settings import Natural
 
 if TYPE_CHECKING:
-    from genbound.solvers.runs import Runs
+    from genbound.solvers.runs import Cuts
 
 Shape: TypeAlias = Literal["threshold", "two_sided", "interval"]
 
@@ -58,17 +58,17 @@ class Slabs(SignClass):
         """The threshold at which a run starts, given the values (2, trials) on its two sides."""
         return _between(neighbours, at_points)
 
-    def _runs(self, values: Array, weights: Array) -> Iterator[tuple[Array, "Runs"]]:
-        """Each trial's features in turn, as rows: their sorted values, and their best runs."""
-        from genbound.solvers.runs import best_runs, cuts_between, only_at
+    def _cuts(self, values: Array) -> Iterator[tuple[Array, "Cuts"]]:
+        """Each trial's features in turn, as rows: their sorted values, and where runs may lie."""
+        from genbound.solvers.runs import Cuts, cuts_between, only_at
 
         values = values.reshape(-1, values.shape[-1])
         order, ordered = values.argsort(-1), np.sort(values)
         cuts = cuts_between(ordered)
         stops = cuts if self.shape == "interval" else only_at(-1, cuts)
-        yield ordered, best_runs(order, self.starts(ordered, cuts), stops, weights)
+        yield ordered, Cuts(order, self.starts(ordered, cuts), stops)
         if self.shape == "two_sided":
-            yield ordered, best_runs(order, only_at(0, cuts), cuts, weights)
+            yield ordered, Cuts(order, only_at(0, cuts), cuts)
 
     def _columns(self, x: Array, features: Array, cost: int) -> Iterator[tuple[Array, Array]]:
         """Groups of `features` (trials or 1, k), with their values (trials, group, n)."""
@@ -76,10 +76,12 @@ class Slabs(SignClass):
             yield features[:, part], x[np.arange(len(x))[:, None], :, features[:, part]]
 
     def heaviest_totals(self, x: Array, weights: Array) -> Array:
+        from genbound.solvers.runs import best_totals
+
         totals = [
-            runs.total.reshape(len(x), -1, weights.shape[1]).max(1)
+            best_totals(cuts, weights).reshape(len(x), -1, weights.shape[1]).max(1)
             for _, values in self._columns(x, np.array([self.features]), max(weights.shape))
-            for _, runs in self._runs(values, weights[None])
+            for _, cuts in self._cuts(values)
         ]
         return np.max(totals, axis=0)
 
@@ -93,18 +95,21 @@ class Slabs(SignClass):
 
     def _heaviest_of(self, groups: Iterable[tuple[Array, Array, Array]], at_points: bool) -> Slab:
         """From features, their values, and weights. Edges lie between values, or `at_points`."""
+        from genbound.solvers.runs import best_runs
+
         found = []
         for features, values, weights in groups:
-            for ordered, runs in self._runs(values, weights[..., None]):
+            for ordered, cuts in self._cuts(values):
+                runs = best_runs(cuts, weights)
                 which = runs.total.reshape(len(values), -1).argmax(1)
                 rows = which + features.shape[1] * np.arange(len(values))
                 chosen = np.take_along_axis(features, which[:, None], 1)[:, 0]
                 padded = np.pad(ordered[rows], ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
                 start, stop = (
-                    np.take_along_axis(padded, c[rows] + np.arange(2), -1).T for c in runs[1:]
+                    np.take_along_axis(padded, c[rows, None] + np.arange(2), -1).T for c in runs[1:]
                 )
                 low, high = self.low_edge(start, at_points), _between(stop, at_points)
-                found.append([runs.total[rows, 0], chosen, low, high])
+                found.append([runs.total[rows], chosen, low, high])
         table = np.array(found)
         best = np.lexsort([table[:, 1], -table[:, 0]], axis=0)[0]  # Ties go to the first feature.
         _, features, low, high = table[best, :, np.arange(table.shape[2])].T

@@ -20,7 +20,7 @@ SHARED_SIZE = 2**21
 _jit: Any = numba.njit
 _options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
 kernel = _jit(**_options)
-bare = _jit(**_options, _nrt=False, forceinline=True)
+bare = _jit(**_options, _nrt=False, no_cfunc_wrapper=True, forceinline=True)
 """For loops that allocate nothing. They count no references, which is slow beside a short loop."""
 inline = _jit(inline="always")
 

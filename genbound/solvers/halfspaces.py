@@ -4,7 +4,7 @@ import numpy as np
 
 from genbound.arrays import Array
 from genbound.solvers.compiled import kernel, over_trials
-from genbound.solvers.runs import best_runs, cuts_between, only_at
+from genbound.solvers.runs import Cuts, best_runs, cuts_between, only_at
 from genbound.study.seeds import generator
 
 COLLINEAR = 1e-12
@@ -65,7 +65,7 @@ def line_search(scores: Array, moves: Array, weights: Array) -> Array:
     order = crossings.argsort(-1)
     ordered = np.take_along_axis(crossings, order, -1)
     cuts = cuts_between(ordered)
-    stop = best_runs(order, only_at(0, cuts), cuts, (weights * np.sign(moves))[..., None]).stop
+    stop = best_runs(Cuts(order, only_at(0, cuts), cuts), weights * np.sign(moves)).stop[:, None]
     beyond = 1 + abs(ordered).max(-1, keepdims=True)
     ends = np.hstack([-2 * beyond, ordered, 2 * beyond])
     return np.take_along_axis(ends, stop + np.arange(2), -1).mean(-1)

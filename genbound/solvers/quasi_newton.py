@@ -98,7 +98,8 @@ def _descend(x: Array, y: Array, tolerance: float, scores: Array, found: Array, 
         _combine(w, base, length, move)
         if plan.radius:
             _scale(w, _shrinkage(np.sqrt(dot(w, w)) + 1e-300, plan.radius))
-    found[0], found[1] = w[:dim], gradient[:dim]
+    for j in range(dim):  # Assigning slices takes seconds longer to compile.
+        found[0, j], found[1, j] = w[j], gradient[j]
 
 
 @bare

@@ -1,36 +1,55 @@
-"""The run of consecutive sorted points with the largest total weight, in O(n) after the sort."""
+"""The run of consecutive sorted points with the largest total weight, in O(n) after the sort.
+
+It ends where the total so far stands highest above its lowest earlier value.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from genbound.arrays import Array
+from genbound.portable import minimum
 from genbound.solvers.compiled import kernel, over_trials
+from genbound.solvers.lanes import load, spread, store
+from genbound.solvers.products import LANES
+
+
+class Cuts(NamedTuple):
+    """The points' `order` (rows, n), and where among them (rows, n + 1) a run may start or stop."""
+
+    order: Array
+    may_start: Array
+    may_stop: Array
 
 
 class Runs(NamedTuple):
-    """Arrays (rows, k). A run holds the sorted points from `start` up to, but not, `stop`."""
+    """Arrays (rows,). A run holds the sorted points from `start` up to, but not, `stop`."""
 
     total: Array
     start: Array
     stop: Array
 
 
-def best_runs(order: Array, may_start: Array, may_stop: Array, weights: Array) -> Runs:
-    """For `order` (rows, n), masks (rows, n + 1) and `weights` (trials, n, k).
-
-    Consecutive rows share a trial's weights, in groups of rows/trials.
-    """
-    shape = (len(order), weights.shape[2])
-    runs = Runs(np.full(shape, -np.inf), np.zeros(shape, int), np.zeros(shape, int))
-    trials = np.arange(len(order)) * len(weights) // len(order)
-    arrays = [np.ascontiguousarray(array) for array in (trials, order, may_start, may_stop)]
-    over_trials(_scan, [*arrays, *runs], np.ascontiguousarray(weights.mT))
+def best_runs(cuts: Cuts, weights: Array) -> Runs:
+    """Consecutive rows share a trial's `weights` (trials, n), in groups of rows/trials."""
+    rows = len(cuts.order)
+    runs = Runs(np.full(rows, -np.inf), np.zeros(rows, int), np.zeros(rows, int))
+    trials = np.arange(rows) * len(weights) // rows
+    over_trials(_find_runs, [trials, *cuts, *runs], np.ascontiguousarray(weights))
     return runs
 
 
+def best_totals(cuts: Cuts, weights: Array) -> Array:
+    """Only the totals (rows, k), for `weights` (n, k) that all rows share: a lane for each."""
+    n, count = weights.shape
+    blocks = np.pad(weights, ((0, 0), (0, -count % LANES))).reshape(n, -1, LANES).swapaxes(0, 1)
+    totals = np.empty((len(cuts.order), len(blocks) * LANES))
+    over_trials(_find_totals, [*cuts, totals], np.ascontiguousarray(blocks, float))
+    return totals[:, :count]
+
+
 @kernel
-def _scan(
+def _find_runs(
     trials: Array,
     order: Array,
     may_start: Array,
@@ -40,25 +59,34 @@ def _scan(
     stop: Array,
     weights: Array,
 ) -> None:
+    n = order.shape[1]
     for row in range(len(order)):
-        for j, own in enumerate(weights[trials[row]]):
-            found = _best_run(order[row], may_start[row], may_stop[row], own)
-            total[row, j], start[row, j], stop[row, j] = found
+        prefix, lowest, lowest_at = 0.0, np.inf, 0
+        for cut in range(n + 1):
+            if may_start[row, cut] and prefix < lowest:
+                lowest, lowest_at = prefix, cut
+            if may_stop[row, cut] and prefix - lowest > total[row]:
+                total[row], start[row], stop[row] = prefix - lowest, lowest_at, cut
+            if cut < n:
+                prefix += weights[trials[row], order[row, cut]]
 
 
 @kernel
-def _best_run(
-    order: Array, may_start: Array, may_stop: Array, weights: Array
-) -> tuple[float, int, int]:
-    prefix, lowest, lowest_at, best = 0.0, np.inf, 0, (-np.inf, 0, 0)
-    for cut in range(len(order) + 1):
-        if may_start[cut] and prefix < lowest:
-            lowest, lowest_at = prefix, cut
-        if may_stop[cut] and prefix - lowest > best[0]:
-            best = prefix - lowest, lowest_at, cut
-        if cut < len(order):
-            prefix += weights[order[cut]]
-    return best
+def _find_totals(
+    order: Array, may_start: Array, may_stop: Array, totals: Array, blocks: Array
+) -> None:
+    n = order.shape[1]
+    for block in range(len(blocks)):
+        for row in range(len(order)):
+            prefix, lowest, fall = spread(0.0), spread(np.inf), spread(np.inf)
+            for cut in range(n + 1):
+                if may_start[row, cut]:
+                    lowest = minimum(prefix, lowest)
+                if may_stop[row, cut]:
+                    fall = minimum(lowest - prefix, fall)
+                if cut < n:
+                    prefix += load(blocks, (block, order[row, cut], 0))
+            store(totals, (row, block * LANES), 0 - fall)
 
 
 def cuts_between(ordered: Array) -> Array:
