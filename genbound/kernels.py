@@ -4,6 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from genbound.arrays import ArrayOrTensor, namespace
 
 
@@ -37,8 +39,7 @@ class Gaussian(Kernel):
         half_a, half_b = ((v * v).sum(-1, keepdims=True) / -2 for v in (a, b))
         a = xp.concatenate([a, half_a, xp.ones_like(half_a)], -1)
         b = xp.concatenate([b, xp.ones_like(half_b), half_b], -1)
-        exponent = a @ b.mT
-        return xp.exp(exponent, out=exponent)
+        return _exp_in_place(a @ b.mT)
 
     def diagonal(self, x: ArrayOrTensor) -> ArrayOrTensor:
         return namespace(x).ones_like(x[..., 0])
@@ -65,3 +66,14 @@ class Polynomial(Kernel):
 
     def features(self, dim: int) -> int:
         return math.comb(dim + self.degree, dim)
+
+
+def _exp_in_place(values: ArrayOrTensor) -> ArrayOrTensor:
+    """On some processors torch's own takes three times as long as the compiled one."""
+    xp = namespace(values)
+    if xp is np or values.device.type != "cpu" or not values.is_contiguous():
+        return xp.exp(values, out=values)
+    from genbound.solvers.exponential import exponentiate
+
+    exponentiate(values.view(-1).numpy())
+    return values

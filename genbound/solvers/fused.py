@@ -28,7 +28,7 @@ from genbound.solvers.lanes import (
 from genbound.solvers.products import four
 from genbound.solvers.recipe import Radii, Recipe
 from genbound.solvers.regions import shrinkage
-from genbound.solvers.slopes import TRAINABLE, write_slopes
+from genbound.solvers.slopes import number_of, write_slopes
 
 TILE = 64
 """This many points go forward and back before the next, while they are in the cache."""
@@ -52,7 +52,7 @@ def take_steps(
     state: Tensor, x: Tensor, y: Tensor, rows: Array | None, schedule: Array, recipe: Recipe
 ) -> None:
     rows = np.arange(x.shape[1])[None] if rows is None else rows
-    settings = TRAINABLE.index(recipe.loss), recipe.weight_decay, recipe.radii
+    settings = number_of(recipe.loss), recipe.weight_decay, recipe.radii
     is_shared = is_worth_sharing(len(state), rows.shape[1] * state[0, 0].numel() // 16)
     train = rebound(_train.py_func, _pull=_pull_in_threads) if is_shared else _train
     over_trials(train, [state, x, y], rows.astype(np.uintp), schedule, *settings)

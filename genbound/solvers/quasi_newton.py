@@ -19,7 +19,7 @@ from genbound.solvers.lanes import load, store
 from genbound.solvers.problem import Problem, Solution
 from genbound.solvers.products import LANES, add, add_rows, dot, multiply, padded
 from genbound.solvers.regions import Ball, Penalty, shrinkage
-from genbound.solvers.slopes import TRAINABLE, write_slopes
+from genbound.solvers.slopes import number_of, write_slopes
 
 MEMORY = 8
 
@@ -49,7 +49,7 @@ def minimise_smooth(problem: Problem[SmoothLoss, Ball | Penalty], tolerance: Ten
     curvature = float(loss.curvature(loss.slope(y.new_zeros(()), y.new_ones(()))))
     # About what Newton's method would cost; a squared loss needs one step of it.
     passes = (60 + min(n, dim) // 12) * (1 if loss is SQUARED else 10)
-    plan = Plan(TRAINABLE.index(loss), curvature, *problem.region.radius_and_strength, passes)
+    plan = Plan(number_of(loss), curvature, *problem.region.radius_and_strength, passes)
     scores, found = torch.empty_like(y), x.new_empty(trials, 2, dim)
     arrays = [x, y, tolerance, scores, found]
     if is_worth_sharing(trials, n * dim):

@@ -1,31 +1,23 @@
 """The losses' slopes for compiled loops, which know a loss by its place in `TRAINABLE`."""
 
-import math
-
 import numpy as np
 
 from genbound.arrays import Array
-from genbound.losses import ABSOLUTE, HINGE, LOGISTIC, SQUARED
+from genbound.losses import ABSOLUTE, HINGE, LOGISTIC, SQUARED, Loss
 from genbound.portable import rebound
 from genbound.solvers.compiled import bare, inline
+from genbound.solvers.exponential import exp
 
 TRAINABLE = (LOGISTIC, SQUARED, HINGE, ABSOLUTE)
 
-_LN2 = math.log(2)
-_LN2_HEAD = round(_LN2 * 2**32) / 2**32
-_LN2_TAIL = -4.2009150726810846e-11
-_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+
+def number_of(loss: Loss) -> int:
+    return [own.name for own in TRAINABLE].index(loss.name)
 
 
 @inline
 def _sigmoid(z: float) -> float:
-    """1/(1 + 2^k·e^r), with |r| ≤ ln(2)/2. Unlike a call of `exp`, the series vectorises."""
-    exponent = min(max(-z, -700.0), 700.0)
-    k = np.rint(exponent * (1 / _LN2))
-    r, series = exponent - k * _LN2_HEAD - k * _LN2_TAIL, 0.0
-    for coefficient in _SERIES:
-        series = series * r + coefficient
-    return 1 / (1 + series * np.int64((np.int32(k) + 1023) << 52).view(np.float64))
+    return 1 / (1 + exp(-z))
 
 
 _logistic, _squared, _hinge, _absolute = (

@@ -12,6 +12,7 @@ import torch
 
 from genbound.losses import LOSSES
 from genbound.solvers import compiled, descent, fused
+from genbound.solvers.exponential import exponentiate
 from genbound.solvers.recipe import Radii, Recipe
 from genbound.solvers.slopes import TRAINABLE, write_slopes
 
@@ -82,6 +83,15 @@ def test_the_compiled_logistic_slope_is_right_to_rounding():
     np.testing.assert_allclose(slopes, expected, rtol=1e-15)
     write_slopes(0, np.array([-math.inf, 1e300]), np.ones(2), slopes)
     np.testing.assert_allclose(slopes[:2], [-1, 0], atol=1e-300)
+
+
+def test_the_compiled_exponential_is_right_to_rounding():
+    exponents = np.r_[np.linspace(-700, 700, 1001), np.random.default_rng(0).normal(size=999), 0]
+    values = np.r_[exponents, -701, -math.inf, math.nan]
+    exponentiate(values)
+    with mpmath.workdps(30):
+        expected = [*(float(mpmath.exp(z)) for z in exponents), 0, 0, math.nan]
+    np.testing.assert_allclose(values, expected, rtol=3e-16)
 
 
 COMPILE = """
