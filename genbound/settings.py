@@ -30,7 +30,8 @@ class Rule:
     holds: Callable[[Any], bool]
 
 
-Positive = Annotated[float, Rule("a positive number", lambda v: 0 < v < math.inf)]
+Positive = Annotated[float, Rule("a number from 1e-100 to 1e100", lambda v: 1e-100 <= v <= 1e100)]
+"""Beyond these, squares leave the range of a float, and a certificate could be lost with them."""
 NonNegative = Annotated[float, Rule("a number of at least 0", lambda v: 0 <= v < math.inf)]
 Count = Annotated[int, Rule("a whole number of at least 1", lambda v: v >= 1)]
 Natural = Annotated[int, Rule("a whole number of at least 0", lambda v: v >= 0)]

@@ -51,12 +51,11 @@ def take_steps(
     table = torch.arange(n)[None] if rows is None else torch.from_numpy(rows)
     tensors = state, x, y, table.to(x.device), torch.from_numpy(schedule).to(x.device)
     numbers = n, dim, width, *table.shape, len(schedule), float(recipe.weight_decay)
-    radii = (min(float(radius), torch.finfo().max) for radius in recipe.radii)
     with torch.cuda.device_of(x):
         train[(trials,)](
             *tensors,
             *numbers,
-            *radii,
+            *map(float, recipe.radii),
             SLOPE=slope_of(recipe.loss),
             IS_ADAM=recipe.is_adam,
             **block_shape(width, dim),
@@ -70,7 +69,7 @@ def _sign(x: Block) -> Block:
 
 @triton.jit
 def _minimum(x: Block, most: Block) -> Block:
-    return tl.minimum(x, most)
+    return tl.where(x < most, x, most)
 
 
 @triton.jit

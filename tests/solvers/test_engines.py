@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from genbound.losses import LOSSES
+from genbound.models import ReLU
 from genbound.solvers import compiled, descent, fused
 from genbound.solvers.exponential import exponentiate
 from genbound.solvers.recipe import Radii, Recipe
@@ -65,6 +66,18 @@ def test_every_shape(agrees, shape, batch, is_adam):
 @pytest.mark.parametrize("radii", RADII)
 def test_every_loss_and_constraint(agrees, loss, radii):
     agrees((24, 4, 7), Recipe(loss, False, 0.05, 0.0, radii))
+
+
+@quietly
+@pytest.mark.parametrize("engine", ["descent", "fused", "fused_gpu"])
+def test_divergence_is_reported(engine, monkeypatch):
+    take_steps = pytest.importorskip(f"genbound.solvers.{engine}").take_steps
+    monkeypatch.setattr(descent, "engine_for", lambda *_: take_steps)
+    device = "cuda" if engine == "fused_gpu" and torch.cuda.is_available() else "cpu"
+    x = torch.tensor(np.random.default_rng(0).normal(size=(1, 50, 4)), device=device)
+    lifted = {"inner_radius": None, "outer_radius": None}
+    model = ReLU(**lifted, optimizer="gd", lr=5, loss="squared", steps=20)
+    assert model.fit(x, x[..., 0].sign()).status[0] == "diverged"
 
 
 def test_threads_share_a_lone_large_trial(monkeypatch):

@@ -6,7 +6,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ import pandas as pd
 from genbound.arrays import Array
 from genbound.data.file import File
 from genbound.data.files import cells, limits
-from genbound.data.files.text import open_text, open_utf8
+from genbound.data.files.text import open_bytes, open_text
 from genbound.errors import InputError
 from genbound.threads import threaded
 
@@ -58,20 +58,24 @@ class Body:
 
     def _blocks(self) -> Iterator[bytes]:
         """Runs of whole rows. A quote that is open for longer than any line is a stray one."""
-        rest = b""
-        for data in self._pieces(max(BLOCK_BYTES, COLUMN_BYTES * self.width)):
-            if end := _end_of_rows(data, rest.count(b'"') if len(rest) < LONGEST_LINE else 0):
+        rest, size = b"", max(BLOCK_BYTES, COLUMN_BYTES * self.width)
+        for data, following in pairwise(chain(self._pieces(size), [b""])):
+            quotes = rest.count(b'"') if len(rest) < LONGEST_LINE else 0
+            if end := _end_of_rows(data, quotes) if following else len(data):
                 yield rest + memoryview(data)[:end]
             rest = data[end:] if end else rest + data
             check_line(self.path, len(rest) - 1 - _last_break(rest, len(rest)))
-        yield rest
 
     def _pieces(self, size: int) -> Iterator[bytes]:
         """The lines from `start` on in UTF-8, cut anywhere."""
-        with open_text(self.path, self.options, keep_ends=True) as stream:
-            skipped = len("".join(islice(stream, self.start)).removeprefix("\ufeff").encode())
-        with open_utf8(self.path, self.options) as stream:
-            yield stream.read(skipped + 3).removeprefix(codecs.BOM_UTF8)[skipped:]
+        with open_text(self.path, self.options, keep_ends=True) as text:
+            skipped = "".join(islice(text, self.start))
+            if self.options.encoding:
+                yield from iter(lambda: text.read(size).encode(), b"")
+                return
+        with open_bytes(self.path) as stream:  # Decoding would hold up the parsers' threads.
+            mark = stream.read(3) == codecs.BOM_UTF8
+            stream.seek(3 * mark + len(skipped.encode()))
             yield from iter(lambda: stream.read(size), b"")
 
     def _count_lines(self) -> int:
@@ -84,8 +88,10 @@ class Body:
 
     def _parse(self, block: bytes) -> tuple[pd.DataFrame, bool]:
         """The block's rows, and whether pandas may have passed over a fault in them."""
-        if not block or block.isspace():
+        if block.isspace():
             return pd.DataFrame(), False
+        if b"\r" in block:  # pandas would drop an empty first cell after a blank line and a CR.
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         frame = pd.read_csv(
             io.BytesIO(block),
             sep=r"\s+" if self.separator == " " else self.separator,
@@ -101,7 +107,7 @@ class Body:
         # Short rows are padded, which leaves gaps in the last column; a stray quote joins rows.
         has_gaps = frame.iloc[:, -1].hasnans
         if b'"' in block:
-            return frame, has_gaps or _count_breaks(block) > len(frame)
+            return frame, has_gaps or block.count(b"\n") > len(frame)
         expected = len(frame) * (self.width - 1)
         return frame, has_gaps and (
             self.separator == " " or block.count(self.separator.encode()) != expected

@@ -1,6 +1,5 @@
 """Opening a file that may be gzipped, and the formats of text other than delimited rows."""
 
-import codecs
 import gzip
 import io
 from pathlib import Path
@@ -25,11 +24,6 @@ def open_bytes(path: Path) -> IO[bytes]:
 def open_text(path: Path, options: File, keep_ends: bool = False) -> IO[str]:
     encoding = options.encoding or "utf-8-sig"
     return io.TextIOWrapper(open_bytes(path), encoding, newline="" if keep_ends else None)
-
-
-def open_utf8(path: Path, options: File) -> IO[bytes]:
-    stream = open_bytes(path)
-    return codecs.EncodedFile(stream, "utf-8", options.encoding) if options.encoding else stream
 
 
 def _whole_text(path: Path, options: File) -> str:

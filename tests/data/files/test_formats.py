@@ -101,7 +101,7 @@ def test_a_line_break_in_a_cell_may_fall_between_blocks(monkeypatch):
     assert_reads_as(FRAME, File(path=written(csv(FRAME.replace("Le Mans", "Le\nMans"))), target=3))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gb18030"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_blocks_start_below_the_title_in_any_encoding(encoding, end, monkeypatch):
     monkeypatch.setattr(body, "BLOCK_BYTES", 51)
@@ -121,6 +121,17 @@ def test_a_lone_quote_inside_a_cell_is_text(monkeypatch):
     ]
     assert max(sizes) < 400
     assert list(File(path=path).table().column("town")).count('Pau 5"') == 1
+
+
+@pytest.mark.parametrize("end", ["\r", "\n\r", "\r\n"])
+def test_an_empty_first_cell_stays_in_place_after_a_blank_line(end):
+    text = with_line(4, "")  # Its next row lacks the mass.
+    assert_reads_as(FRAME, File(path=written(text.replace("\n", end)), target="label"))
+
+
+def test_an_inch_mark_and_a_line_break_in_a_cell_go_together():
+    rows = "a,b,y\n" + '5",1,0\n' + "x,2,1\n" * 20 + '"u\r\nv",77,1\n' + "x,3,0\n"
+    assert list(File(path=written(rows)).table().column("a"))[::21] == ['5"', "u\nv"]
 
 
 def test_a_late_byte_of_another_encoding_is_refused():
