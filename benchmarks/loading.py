@@ -2,8 +2,9 @@
 
     python benchmarks/loading.py
 
-pandas only parses the file. genbound also counts duplicates and missing cells, and maps the rows
-into the unit ball. Each reading has a process of its own. Memory is the growth of its resident
+pandas only reads the file. In all, genbound also counts duplicates and missing cells, and maps the
+rows into the unit ball.
+Each reading has a process of its own. Memory is the growth of its resident
 size after the imports, over the size of the table as float64.
 """
 
@@ -28,7 +29,8 @@ import genbound.data.files.reading
 
 READERS = {
     "pandas": pd.read_csv,
-    "genbound": lambda path: genbound.data.File(path=path, target="label").open(0, None),
+    "genbound, reading": lambda path: genbound.data.File(path=path).table(),
+    "genbound, all": lambda path: genbound.data.File(path=path, target="label").open(0, None),
 }
 
 

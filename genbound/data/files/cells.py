@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _DATE = re.compile(
 )
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _ONE_DIGIT = str.maketrans("23456789", "11111111")
+"""Which texts are numbers does not depend on these, and few shapes are left without them."""
 
 
 def fold(text: str) -> str:
@@ -70,6 +72,11 @@ def is_date(text: str) -> bool:
 
 def is_amount(text: str) -> bool:
     """Whether a person would see a number here, as in "1,5", "$12" and "3 kg"."""
+    return _is_amount(text.translate(_ONE_DIGIT))
+
+
+@lru_cache(4096)
+def _is_amount(text: str) -> bool:
     if number(text, ".") is not None or number(text, ",") is not None:
         return True
     return bool(_AMOUNT.fullmatch(fold(text))) and not is_date(text)

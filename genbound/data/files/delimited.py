@@ -12,7 +12,7 @@ from genbound.data.files.table import Table
 from genbound.data.files.text import open_text
 from genbound.errors import InputError
 
-SNIFFED_CHARACTERS = 20_000
+SNIFFED_CHARACTERS = 6000
 
 
 def read_delimited(path: Path, options: File) -> Table:

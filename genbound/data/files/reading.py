@@ -83,7 +83,7 @@ class Reading:
         table, encoding, column = self.table, self.encoding, self.table.columns[self.target.name]
         facts = {"rows": len(table), "target": self.target.name, **self._target_facts()}
         facts |= {
-            "missing": sum(int(np.count_nonzero(pd.isna(c))) for c in table.columns.values()),
+            "missing": table.missing(),
             "rows_without_target": int(pd.isna(column).sum()),
             "duplicates": identity.repeats(self.hashes[0]),
             "numeric": encoding.names(Numeric),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -36,7 +37,6 @@ class Table:
     layout: dict[str, Any] = field(default_factory=dict)
     """How the file was read, for `inspect`."""
     remarks: tuple[str, ...] = ()
-    _checked: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -65,11 +65,25 @@ class Table:
     def column(self, wanted: str) -> Column:
         return self.columns[self.find(wanted)]
 
+    @cached_property
+    def _plain(self) -> set[str]:
+        """The columns of numbers in range, with no gap. One product shows it: NaN spreads."""
+        with np.errstate(all="ignore"):
+            return {
+                name
+                for name, column in self.columns.items()
+                if column.dtype == np.float64 and np.einsum("i,i", column, column) < LARGEST**2
+            }
+
+    def missing(self) -> int:
+        others = (column for name, column in self.columns.items() if name not in self._plain)
+        return sum(int(pd.isna(column).sum()) for column in others)
+
     def numbers(self, name: str) -> Array:
         """The column as finite numbers and NaN, or an InputError for the first other cell."""
-        if name in self._checked:
-            return self._checked[name]
         column = self.columns[name]
+        if name in self._plain:
+            return column
         if is_text(column) and (column := _as_numbers(column, self.decimal)) is None:
             raise self._stray_text(name)
         if max(float(np.fmax.reduce(column)), -float(np.fmin.reduce(column))) > LARGEST:
@@ -78,7 +92,6 @@ class Table:
                 f"{self._place(name, wild)} is {column[wild][0]}; numbers must be finite and "
                 f"within ±{LARGEST:g}: correct it, or give data.missing={column[wild][0]}"
             )
-        self._checked[name] = column
         return column
 
     def _stray_text(self, name: str) -> InputError:
