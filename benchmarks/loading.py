@@ -3,8 +3,7 @@
     python benchmarks/loading.py
 
 pandas only reads the file. In all, genbound also counts duplicates and missing cells, and maps the
-rows into the unit ball.
-Each reading has a process of its own. Memory is the growth of its resident
+rows into the unit ball. Each reading has a process of its own. Memory is the growth of its resident
 size after the imports, over the size of the table as float64.
 """
 

@@ -90,7 +90,8 @@ class TwoLayer(Model):
         is_adam = self.optimizer == "adam"
         recipe = Recipe(training.loss, is_adam, self._rate, self.weight_decay, self.radii())
         stops = {0, *training.checkpoints, self.steps}
-        path = descend(start, x, y, recipe, self._minibatches(training.batch), stops)
+        size = min(self._batch_size or x.shape[1], x.shape[1])
+        path = descend(start, x, y, recipe, self._minibatches(training.batch), size, stops)
         initial = self._network(path[0])[0]
         fits = {
             step: self._fit(path[step], x, y, training.loss, initial)

@@ -20,8 +20,8 @@ from genbound.threads import stop_if_abandoned
 Engine: TypeAlias = Callable[[Tensor, Tensor, Tensor, Array | None, Array, Recipe], None]
 
 RUN_WORK = 2**33
-"""An engine is given about this many products at a time, so that Ctrl-C need not wait."""
-RUN_ROWS = 2**20
+"""An engine is given about this many products at a time on a CPU, so that Ctrl-C need not wait."""
+RUN_ROWS = 2**22
 
 
 def descend(
@@ -30,6 +30,7 @@ def descend(
     y: Tensor,
     recipe: Recipe,
     minibatches: Iterator[Array] | None,
+    batch_size: int,
     stops: Set[int],
 ) -> dict[int, Tensor]:
     """The weights after each number of steps in `stops`."""
@@ -38,7 +39,8 @@ def descend(
     state[:, 0] = weights
     project(state[:, 0], recipe.radii)
     engine, path, done = engine_for(weights, x), {}, 0
-    most = max(1, min(RUN_ROWS // x.shape[1] + 16, RUN_WORK // (x.shape[1] * weights.numel())))
+    work = RUN_WORK * (1 if x.device.type == "cpu" else 64)
+    most = max(1, min(RUN_ROWS, work // weights.numel()) // batch_size)
     for stop in sorted(stops):
         for first in range(done, stop, most):
             stop_if_abandoned()
