@@ -45,7 +45,7 @@ def _quickly(problem: Problem[Any, Any], tolerance: Tensor) -> Solution | None:
     if problem.y.device.type != "cpu" or not isinstance(region, Ball | Penalty):
         return None
     if isinstance(loss, SmoothLoss):
-        return minimise_smooth(problem, tolerance)
+        return _or_zero(problem, *minimise_smooth(problem, tolerance))
     slopes, factor = ascend(problem.columns.mT, problem.y, loss, region, tolerance, is_gram=False)
     w = problem.y.shape[1] * factor[:, None] * problem.average(slopes)
     return _measured(problem, w, dual_value(problem, slopes))
@@ -61,9 +61,13 @@ def _surely(problem: Problem[Any, Any], tolerance: Tensor) -> Solution:
 
 
 def _measured(problem: Problem[Any, Any], w: Tensor, lower: Tensor) -> Solution:
-    """The weights, made feasible and no worse than 0, with their objective on the sample itself."""
+    """The weights, made feasible, with their objective on the sample itself."""
     w = problem.region.feasible(w)
-    objective = problem.risk(problem.scores(w)) + problem.region.value(w)
+    return _or_zero(problem, w, problem.risk(problem.scores(w)) + problem.region.value(w), lower)
+
+
+def _or_zero(problem: Problem[Any, Any], w: Tensor, objective: Tensor, lower: Tensor) -> Solution:
+    """No fit is worse than w = 0: the radius of a penalised class rests on that."""
     at_zero = problem.at_zero
     return Solution(w.where((objective <= at_zero)[:, None], 0), objective.fmin(at_zero), lower)
 

@@ -217,3 +217,13 @@ def test_threads_share_a_lone_large_trial(monkeypatch):
     monkeypatch.setattr("genbound.threads.count", lambda: 3)
     monkeypatch.setattr(linear, "_surely", None)
     check_against_cvxpy(Logistic(radius=1), *sample("noisy", Logistic, trials=1))
+
+
+def test_a_fit_is_no_worse_than_zero_even_where_the_tolerance_dwarfs_the_loss():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 40, 6)) * np.geomspace(1, 1e3, 6)
+    x[:, :16] /= 1e3  # The first step's length is guessed from these rows.
+    y = 1e-4 * rng.normal(size=(300, 40))
+    for penalty in (1e-12, 1e-6, 1e-3):
+        fit = LeastSquares(penalty=penalty).fit(x, y)
+        assert (fit.objective <= (y**2).mean(1) * (1 + 1e-12)).all()
