@@ -39,13 +39,12 @@ class FeatureMap:
         z[:, dim:] = 1
         return z
 
-    def __call__(self, x: Array, out: Array) -> int:
-        """Write the rows in the unit ball to `out`; return how many were longer than the reach."""
+    def __call__(self, x: Array) -> tuple[Array, int]:
+        """The rows in the unit ball, and how many were longer than the reach."""
         z = self.standardise(x)
         lengths = _lengths(z)
         z /= lengths.clip(min=self.reach or 1e-300)[:, None]
-        out[:] = z
-        return int((lengths > self.reach).sum())
+        return z, int((lengths > self.reach).sum())
 
 
 @dataclass(frozen=True)

@@ -155,7 +155,8 @@ class Reading:
         x = np.empty((len(rows), self.encoding.width + self.source.intercept))
 
         def fill(block: slice) -> int:
-            return feature_map(self.encoding.encode(values, rows[block]), out=x[block])
+            x[block], shortened = feature_map(self.encoding.encode(values, rows[block]))
+            return shortened
 
         return x, sum(threaded(fill, slices(len(rows), 1, BLOCK_ROWS)))
 
