@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -46,10 +46,38 @@ def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Re
         torch.set_num_threads(setting)  # The workers also changed the default for new threads.
 
 
-def threaded(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` for blocks of a large table. It loads no torch: NumPy and pandas release the GIL."""
+def relay(
+    items: Iterable[Item],
+    work: Callable[[Item], Result],
+    keep: Callable[[Result], None] = lambda _: None,
+) -> None:
+    """`keep(work(item))` for blocks of a large table: `work` in parallel, and the rest in order.
+
+    The threads take and keep their own items, so no further thread competes for the cores.
+    It loads no torch: NumPy and pandas release the GIL.
+    """
+    numbered, results, turn = enumerate(items), dict[int, Result](), 0
+    taking, keeping, ended = threading.Lock(), threading.Lock(), threading.Event()
+
+    def take() -> tuple[int, Item] | None:
+        with taking:
+            return None if ended.is_set() else next(numbered, None)
+
+    def serve() -> None:
+        nonlocal turn
+        for index, item in iter(take, None):
+            results[index] = work(item)
+            with keeping:
+                while turn in results:
+                    keep(results.pop(turn))
+                    turn += 1
+
     with ThreadPoolExecutor(TABLE_THREADS) as pool:
-        yield from _in_order(pool, work, items, TABLE_THREADS)
+        try:
+            for server in as_completed([pool.submit(serve) for _ in range(TABLE_THREADS)]):
+                server.result()
+        finally:
+            ended.set()
 
 
 def _in_order(

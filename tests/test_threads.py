@@ -1,3 +1,4 @@
+import itertools
 import threading
 
 import pytest
@@ -35,6 +36,30 @@ def test_an_error_stops_the_other_workers(three_threads):
 
     with pytest.raises(KeyError):
         threads.map_all(work, range(3))
+
+
+def test_a_relay_keeps_results_in_order_though_they_come_out_of_order(monkeypatch):
+    monkeypatch.setattr(threads, "TABLE_THREADS", 2)
+    kept, overtaken = [], threading.Event()
+
+    def work(item):
+        assert item > 0 or overtaken.wait(30)
+        if item == 5:
+            overtaken.set()
+        return -item
+
+    threads.relay(range(9), work, kept.append)
+    assert kept == [-item for item in range(9)]
+
+
+@pytest.mark.parametrize("stage", range(3))
+def test_an_error_in_any_stage_ends_an_endless_relay(stage):
+    def failing(item):
+        return {}[item] if item == 4 else item
+
+    take, work, keep = (failing if own == stage else int for own in range(3))
+    with pytest.raises(KeyError):
+        threads.relay(map(take, itertools.count()), work, keep)
 
 
 def test_small_chunks_give_the_same_bits_with_any_number_of_threads(three_threads):

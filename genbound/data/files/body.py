@@ -1,12 +1,11 @@
 """The rows of a delimited file, parsed by pandas in blocks so that no second copy is held."""
 
-import codecs
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,11 @@ import pandas as pd
 
 from genbound.arrays import Array
 from genbound.data.file import File
-from genbound.data.files import cells, limits
-from genbound.data.files.text import open_bytes, open_text
+from genbound.data.files import cells
+from genbound.data.files.blocks import BLOCK_BYTES, Blocks, count_breaks
+from genbound.data.files.text import open_text
 from genbound.errors import InputError
-from genbound.threads import threaded
-
-BLOCK_BYTES = 2**23
-COLUMN_BYTES = 2000
-"""The least of a block for each column: parsing one has a fixed cost."""
-LONGEST_LINE = 100 * limits.MAX_COLUMNS
+from genbound.threads import relay
 
 
 @dataclass(frozen=True)
@@ -38,53 +33,16 @@ class Body:
     width: int
 
     def columns(self) -> list[Array]:
-        numbers, filled, is_doubtful = np.empty((self.width, self._count_lines())), 0, False
-        texts: dict[int, list[tuple[slice, pd.Series]]] = defaultdict(list)
+        blocks = Blocks(self.path, self.options, self.start, self.width)
+        gathered = _Gathered(np.empty((self.width, blocks.count_lines())))
         try:
-            for frame, doubt in threaded(self._parse, self._blocks()):
-                rows, filled = slice(filled, filled + len(frame)), filled + len(frame)
-                is_doubtful |= doubt
-                for index, series in frame.items():
-                    if series.dtype.kind in "iuf":
-                        numbers[index, rows] = series.to_numpy()
-                    else:
-                        texts[index].append((rows, series))
+            relay(blocks.rows(self.separator), self._parse, gathered.add)
         except pd.errors.ParserError:
             self._check_rows()
             raise
-        if is_doubtful:
+        if gathered.is_doubtful:
             self._check_rows()
-        return [_joined(own, texts[index]) for index, own in enumerate(numbers[:, :filled])]
-
-    def _blocks(self) -> Iterator[bytes]:
-        """Runs of whole rows. A quote that is open for longer than any line is a stray one."""
-        rest, size = b"", max(BLOCK_BYTES, COLUMN_BYTES * self.width)
-        for data, following in pairwise(chain(self._pieces(size), [b""])):
-            quotes = rest.count(b'"') if len(rest) < LONGEST_LINE else 0
-            if end := _end_of_rows(data, quotes) if following else len(data):
-                yield rest + memoryview(data)[:end]
-            rest = data[end:] if end else rest + data
-            check_line(self.path, len(rest) - 1 - _last_break(rest, len(rest)))
-
-    def _pieces(self, size: int) -> Iterator[bytes]:
-        """The lines from `start` on in UTF-8, cut anywhere."""
-        with open_text(self.path, self.options, keep_ends=True) as text:
-            skipped = "".join(islice(text, self.start))
-            if self.options.encoding:
-                yield from iter(lambda: text.read(size).encode(), b"")
-                return
-        with open_bytes(self.path) as stream:  # Decoding would hold up the parsers' threads.
-            mark = stream.read(3) == codecs.BOM_UTF8
-            stream.seek(3 * mark + len(skipped.encode()))
-            yield from iter(lambda: stream.read(size), b"")
-
-    def _count_lines(self) -> int:
-        """Counting is far quicker than parsing, so a file past the limit is refused early."""
-        count = 0
-        for data in self._pieces(2**18):
-            count += _count_breaks(data)
-            limits.check_shape(self.path.name, count, self.width)
-        return count + 1
+        return gathered.columns()
 
     def _parse(self, block: bytes) -> tuple[pd.DataFrame, bool]:
         """The block's rows, and whether pandas may have passed over a fault in them."""
@@ -93,7 +51,7 @@ class Body:
         if b"\r" in block:  # pandas would drop an empty first cell after a blank line and a CR.
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         frame = pd.read_csv(
-            io.BytesIO(block),
+            _Unsliced(block),
             sep=r"\s+" if self.separator == " " else self.separator,
             header=None,
             decimal=self.decimal or ".",
@@ -107,7 +65,7 @@ class Body:
         # Short rows are padded, which leaves gaps in the last column; a stray quote joins rows.
         has_gaps = frame.iloc[:, -1].hasnans
         if b'"' in block:
-            return frame, has_gaps or block.count(b"\n") > len(frame)
+            return frame, has_gaps or count_breaks(block) > len(frame)
         expected = len(frame) * (self.width - 1)
         return frame, has_gaps and (
             self.separator == " " or block.count(self.separator.encode()) != expected
@@ -132,43 +90,40 @@ class Body:
         return None
 
 
+class _Unsliced(io.BytesIO):
+    """Hands pandas a block at once: the slices that it asks for would be copied under the GIL."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size if size is None or size < 0 else max(size, 2 * BLOCK_BYTES))
+
+
+class _Gathered:
+    """The blocks parsed so far: their numbers in place, and the text of each column apart."""
+
+    def __init__(self, numbers: Array) -> None:
+        self.numbers, self.filled, self.is_doubtful = numbers, 0, False
+        self.texts: dict[int, list[tuple[slice, pd.Series]]] = defaultdict(list)
+
+    def add(self, parsed: tuple[pd.DataFrame, bool]) -> None:
+        frame, doubt = parsed
+        rows = slice(self.filled, self.filled + len(frame))
+        self.filled, self.is_doubtful = rows.stop, self.is_doubtful or doubt
+        is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes.tolist()], bool)
+        for index in np.flatnonzero(~is_number).tolist():
+            self.texts[index].append((rows, frame[index]))
+        numeric = frame if is_number.all() else frame.loc[:, is_number]
+        self.numbers[np.flatnonzero(is_number), rows] = numeric.to_numpy(float).T
+
+    def columns(self) -> list[Array]:
+        numbers = self.numbers[:, : self.filled]
+        return [_joined(own, self.texts[index]) for index, own in enumerate(numbers)]
+
+
 def row_reader(lines: Iterable[str], separator: str) -> Any:
     """A `csv.reader` that splits as pandas does, but tells each row's length and line."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def check_line(path: Path, length: int) -> None:
-    if length >= LONGEST_LINE:
-        raise InputError(f"{path.name} has a line past the limit of {LONGEST_LINE:,} characters")
-
-
-def _count_breaks(data: bytes) -> int:
-    """A line ends in LF, in CR or in both."""
-    codes = np.frombuffer(data, np.uint8)
-    breaks = codes == ord("\n")
-    if b"\r" in data:
-        breaks |= (codes == ord("\r")) > np.append(breaks[1:], False)
-    return int(np.count_nonzero(breaks))
-
-
-def _last_break(data: bytes, end: int) -> int:
-    """The index of the last LF or CR before `end`, or -1."""
-    for start in (max(0, end - 4096), 0):
-        if (last := max(data.rfind(mark, start, end) for mark in (b"\n", b"\r"))) >= 0:
-            break
-    return last
-
-
-def _end_of_rows(data: bytes, quotes: int) -> int:
-    """Just past the last line break outside quotes, or 0; `quotes` counts those before `data`."""
-    end = _last_break(data, len(data))
-    quotes += data.count(b'"', 0, end + 1) if b'"' in data else 0
-    while quotes % 2 and end >= 0:
-        end, later = _last_break(data, end), end
-        quotes -= data.count(b'"', end + 1, later)
-    return end + 1
 
 
 def _joined(numbers: Array, texts: list[tuple[slice, pd.Series]]) -> Array:

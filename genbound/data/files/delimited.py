@@ -6,7 +6,7 @@ import clevercsv
 
 from genbound.data.file import SEPARATORS, File
 from genbound.data.files import cells, limits
-from genbound.data.files.body import LONGEST_LINE, Body, check_line, row_reader
+from genbound.data.files.body import Body, row_reader
 from genbound.data.files.layout import HEAD_ROWS, locate
 from genbound.data.files.table import Table
 from genbound.data.files.text import open_text
@@ -34,9 +34,9 @@ def _first_lines(path: Path, options: File) -> list[str]:
     lines: list[str] = []
     with open_text(path, options) as stream:
         while len(lines) < HEAD_ROWS + (options.skip or 0):
-            if not (line := stream.readline(LONGEST_LINE)):
+            if not (line := stream.readline(limits.LONGEST_LINE)):
                 break
-            check_line(path, len(line))
+            limits.check_line(path.name, len(line))
             lines.append(line)
     return lines
 

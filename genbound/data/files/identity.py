@@ -9,7 +9,7 @@ import pandas as pd
 from genbound.arrays import Array, slices
 from genbound.data.files.columns import keyed
 from genbound.data.files.table import Column, Table, is_text
-from genbound.threads import threaded
+from genbound.threads import relay
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -26,7 +26,7 @@ def row_hashes(table: Table, names: Iterable[str]) -> Array:
             own *= MIXER
             own ^= own >> np.uint64(29)
 
-    list(threaded(mix, slices(len(table), 4)))
+    relay(slices(len(table), 4), mix)
     return hashes
 
 

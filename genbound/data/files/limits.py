@@ -5,6 +5,7 @@ from genbound.errors import InputError
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000
+LONGEST_LINE = 100 * MAX_COLUMNS
 MAX_BYTES = 500_000_000
 """The unpacked size of a format that is parsed whole: Excel, ARFF and libsvm."""
 
@@ -20,6 +21,11 @@ def check_shape(origin: str, rows: int, columns: int) -> None:
         raise InputError(
             f"{origin} has over {most_rows(columns):,} rows, the limit for {columns:,} columns"
         )
+
+
+def check_line(origin: str, length: int) -> None:
+    if length >= LONGEST_LINE:
+        raise InputError(f"{origin} has a line past the limit of {LONGEST_LINE:,} characters")
 
 
 def check_bytes(origin: str, size: int) -> None:

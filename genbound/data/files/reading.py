@@ -19,9 +19,10 @@ from genbound.data.rows import Census, Rows, Split, TestedRows, calibration_spli
 from genbound.data.tabular import Tabular
 from genbound.errors import InputError
 from genbound.losses import Task
-from genbound.threads import threaded
+from genbound.threads import relay
 
-BLOCK_ROWS = 8192
+BLOCK_ROWS = 6000
+"""With a power of two, the columns of a block would evict each other from the cache."""
 BRIGHTEST_PIXEL = 255.0
 
 
@@ -154,11 +155,19 @@ class Reading:
         feature_map, values = self.feature_map, self.encoding.values(table)
         x = np.empty((len(rows), self.encoding.width + self.source.intercept))
 
-        def fill(block: slice) -> int:
-            x[block], shortened = feature_map(self.encoding.encode(values, rows[block]))
-            return shortened
+        shortened: list[int] = []
 
-        return x, sum(threaded(fill, slices(len(rows), 1, BLOCK_ROWS)))
+        def encode(block: slice) -> tuple[slice, Array]:
+            return block, self.encoding.encode(values, rows[block])
+
+        def fill(encoded: tuple[slice, Array]) -> int:
+            block, numbers = encoded
+            x[block], count = feature_map(numbers)
+            return count
+
+        # One thread encodes at a time: with so many short steps, two would only wait for the GIL.
+        relay(map(encode, slices(len(rows), 1, BLOCK_ROWS)), fill, shortened.append)
+        return x, sum(shortened)
 
     def population(self) -> Rows:
         targets, parts = self.targets, [self.split[1], *self.used[1:]]

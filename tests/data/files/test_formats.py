@@ -13,7 +13,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from genbound import InputError
 from genbound.data import File, InMemory
-from genbound.data.files import body, limits
+from genbound.data.files import blocks, limits
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -87,8 +87,8 @@ SAVED = {
 @pytest.mark.parametrize("block", [2**22, 300])
 @pytest.mark.parametrize("way", SAVED)
 def test_a_table_reads_the_same_however_it_was_saved(way, block, monkeypatch):
-    monkeypatch.setattr(body, "BLOCK_BYTES", block)
-    monkeypatch.setattr(body, "COLUMN_BYTES", 1)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
+    monkeypatch.setattr(blocks, "COLUMN_BYTES", 1)
     path = written(SAVED[way], "données (1).csv")
     assert_reads_as(FRAME, File(path=path, target=-1))
     if way != "no header":
@@ -96,30 +96,27 @@ def test_a_table_reads_the_same_however_it_was_saved(way, block, monkeypatch):
 
 
 def test_a_line_break_in_a_cell_may_fall_between_blocks(monkeypatch):
-    monkeypatch.setattr(body, "BLOCK_BYTES", 50)
-    monkeypatch.setattr(body, "COLUMN_BYTES", 1)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    monkeypatch.setattr(blocks, "COLUMN_BYTES", 1)
     assert_reads_as(FRAME, File(path=written(csv(FRAME.replace("Le Mans", "Le\nMans"))), target=3))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gb18030"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_blocks_start_below_the_title_in_any_encoding(encoding, end, monkeypatch):
-    monkeypatch.setattr(body, "BLOCK_BYTES", 51)
-    monkeypatch.setattr(body, "COLUMN_BYTES", 1)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 51)
+    monkeypatch.setattr(blocks, "COLUMN_BYTES", 1)
     mark = "\ufeff" if encoding in ("utf-8", "utf-16-be") else ""
     text = (mark + "Données d'été\n\n" + csv()).replace("\n", end)
     assert_reads_as(FRAME, File(path=written(text.encode(encoding)), target=3, encoding=encoding))
 
 
 def test_a_lone_quote_inside_a_cell_is_text(monkeypatch):
-    monkeypatch.setattr(body, "BLOCK_BYTES", 50)
-    monkeypatch.setattr(body, "COLUMN_BYTES", 1)
-    monkeypatch.setattr(body, "LONGEST_LINE", 200)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    monkeypatch.setattr(blocks, "COLUMN_BYTES", 1)
+    monkeypatch.setattr(limits, "LONGEST_LINE", 200)
     path = written(csv().replace("Pau", 'Pau 5"', 1))
-    sizes = [
-        len(block) for block in body.Body(Path(path), File(path=path), ",", ".", 1, 4)._blocks()
-    ]
-    assert max(sizes) < 400
+    assert max(map(len, blocks.Blocks(Path(path), File(path=path), 1, 4).rows(","))) < 400
     assert list(File(path=path).table().column("town")).count('Pau 5"') == 1
 
 
