@@ -79,11 +79,21 @@ def _read_lines(stream: IO[bytes], size: int) -> bytes:
 
 
 def count_breaks(data: bytes) -> int:
+    return count_marks(data, "\n") + count_lone_returns(data)
+
+
+def count_marks(data: bytes, mark: str) -> int:
+    """Unlike `bytes.count`, this lets other threads run."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
+
+
+def count_lone_returns(data: bytes) -> int:
+    """The CRs that no LF follows."""
+    if b"\r" not in data:
+        return 0
     codes = np.frombuffer(data, np.uint8)
-    breaks = codes == ord("\n")
-    if b"\r" in data:
-        breaks |= (codes == ord("\r")) > np.append(breaks[1:], False)
-    return int(np.count_nonzero(breaks))
+    followers = codes[1:][codes[:-1] == ord("\r")]
+    return int(np.count_nonzero(followers != ord("\n"))) + data.endswith(b"\r")
 
 
 def _last_break(data: bytes, end: int) -> int:

@@ -15,7 +15,13 @@ import pandas as pd
 from genbound.arrays import Array
 from genbound.data.file import File
 from genbound.data.files import cells
-from genbound.data.files.blocks import BLOCK_BYTES, Blocks, count_breaks
+from genbound.data.files.blocks import (
+    BLOCK_BYTES,
+    Blocks,
+    count_breaks,
+    count_lone_returns,
+    count_marks,
+)
 from genbound.data.files.text import open_text
 from genbound.errors import InputError
 from genbound.threads import relay
@@ -32,7 +38,7 @@ class Body:
     start: int
     width: int
 
-    def columns(self) -> list[Array]:
+    def columns(self) -> list[Array | pd.Series]:
         blocks = Blocks(self.path, self.options, self.start, self.width)
         gathered = _Gathered(np.empty((self.width, blocks.count_lines())))
         try:
@@ -48,7 +54,9 @@ class Body:
         """The block's rows, and whether pandas may have passed over a fault in them."""
         if block.isspace():
             return pd.DataFrame(), False
-        if b"\r" in block:  # pandas would drop an empty first cell after a blank line and a CR.
+        has_quotes = b'"' in block
+        # pandas would keep a quoted CR, and drop an empty first cell after a blank line and a CR.
+        if b"\r" in block and (has_quotes or count_lone_returns(block)):
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         frame = pd.read_csv(
             _Unsliced(block),
@@ -64,11 +72,11 @@ class Body:
             raise pd.errors.ParserError(f"a row has {frame.shape[1]} cells, not {self.width}")
         # Short rows are padded, which leaves gaps in the last column; a stray quote joins rows.
         has_gaps = frame.iloc[:, -1].hasnans
-        if b'"' in block:
+        if has_quotes:
             return frame, has_gaps or count_breaks(block) > len(frame)
         expected = len(frame) * (self.width - 1)
         return frame, has_gaps and (
-            self.separator == " " or block.count(self.separator.encode()) != expected
+            self.separator == " " or count_marks(block, self.separator) != expected
         )
 
     def _check_rows(self) -> None:
@@ -114,7 +122,7 @@ class _Gathered:
         numeric = frame if is_number.all() else frame.loc[:, is_number]
         self.numbers[np.flatnonzero(is_number), rows] = numeric.to_numpy(float).T
 
-    def columns(self) -> list[Array]:
+    def columns(self) -> list[Array | pd.Series]:
         numbers = self.numbers[:, : self.filled]
         return [_joined(own, self.texts[index]) for index, own in enumerate(numbers)]
 
@@ -126,10 +134,12 @@ def row_reader(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _joined(numbers: Array, texts: list[tuple[slice, pd.Series]]) -> Array:
+def _joined(numbers: Array, texts: list[tuple[slice, pd.Series]]) -> Array | pd.Series:
     """One column from the blocks that were numbers and those that were not."""
     if not texts:
         return numbers
+    if sum(len(series) for _, series in texts) == len(numbers):  # No Python string for each cell.
+        return pd.concat([series for _, series in texts], ignore_index=True)
     column, is_number = np.empty(len(numbers), object), np.ones(len(numbers), bool)
     for rows, series in texts:
         column[rows], is_number[rows] = series.to_numpy(object), False

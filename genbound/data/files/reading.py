@@ -267,5 +267,8 @@ def _aligned(test: Table, table: Table, target: str) -> Table:
 
 
 def _may_be_id(column: Array) -> bool:
-    head = column[:BLOCK_ROWS]
-    return bool((head == head.round()).all()) and identity.repeats(column) <= len(column) / 10
+    """Whether the column is whole numbers of which at most a tenth repeat. Sorting comes last."""
+    head, most = column[:BLOCK_ROWS], len(column) / 10
+    if (head != head.round()).any() or identity.repeats(column[: len(column) // 8]) > most:
+        return False
+    return identity.repeats(column) <= most

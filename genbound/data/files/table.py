@@ -125,7 +125,9 @@ class Table:
             unused[last], remarks = True, (*remarks, f"{self.origin}: skipped a row of totals.")
         marks = [value for text in missing if (value := cells.number(text, decimal)) is not None]
         for name, column in columns.items():
-            column = column[~unused] if unused.any() else column
+            if unused.any():
+                column = column[~unused]
+                column = column.remove_unused_categories() if is_text(column) else column
             columns[name] = _settled(column, marks, decimal, name in self.nominal)
         return replace(self, columns=columns, decimal=decimal, remarks=remarks)
 
@@ -192,7 +194,6 @@ def _typed(column: Any, missing: Collection[str], decimal: str | None) -> Column
 def _settled(column: Column, marks: list[float], decimal: str | None, is_nominal: bool) -> Column:
     """Text that is all numbers as numbers, less those that mark a missing cell."""
     if is_text(column):
-        column = column.remove_unused_categories()
         if is_nominal or _is_symbols(column) or (numbers := _as_numbers(column, decimal)) is None:
             return column
         column = numbers
