@@ -33,10 +33,12 @@ READERS = {
 }
 
 
-def write(path, rows, columns, decimals):
+def write(path, rows, columns, decimals, crlf):
     x = np.random.default_rng(0).normal(size=(columns - 1, rows)).round(decimals)
     table = {f"x{i}": column for i, column in enumerate(x)} | {"label": (x[0] > 0).astype(int)}
     pyarrow.csv.write_csv(pa.table(table), path)
+    if crlf:
+        Path(path).write_bytes(Path(path).read_bytes().replace(b"\n", b"\r\n"))
 
 
 def measure(reader, path):
@@ -62,8 +64,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=50)
-    parser.add_argument("--decimals", type=int, nargs="+", default=[3, 15])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--decimals", type=int, nargs="+", default=[0, 3, 15])
+    parser.add_argument("--crlf", action="store_true", help="end lines as Windows does")
+    parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
@@ -74,7 +77,7 @@ def main():
     for decimals in arguments.decimals:
         with tempfile.TemporaryDirectory() as folder:
             path = str(Path(folder, "table.csv"))
-            write(path, arguments.rows, arguments.columns, decimals)
+            write(path, arguments.rows, arguments.columns, decimals, arguments.crlf)
             medians = compare(path, arguments.repeats)
         for reader, own in medians.items():
             ratio = own["wall"] / medians["pandas"]["wall"]
