@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -40,19 +42,29 @@ class Body:
 
     def columns(self) -> list[Array | pd.Series]:
         blocks = Blocks(self.path, self.options, self.start, self.width)
-        gathered = _Gathered(np.empty((self.width, blocks.count_lines())))
+        numbers = np.empty((self.width, blocks.count_lines()))
+        gathered = self._gather(blocks, numbers, text_columns=[])
+        if gathered.is_doubtful:
+            self._check_rows()
+        if mixed := gathered.mixed():  # As numbers, long codes lose digits and 1 equals True.
+            gathered = self._gather(blocks, numbers, mixed)
+        return gathered.columns()
+
+    def _gather(self, blocks: Blocks, numbers: Array, text_columns: list[int]) -> "_Gathered":
+        gathered = _Gathered(numbers)
         try:
-            relay(blocks.rows(self.separator), self._parse, gathered.add)
+            relay(blocks.rows(self.separator), partial(self._parse, text_columns), gathered.add)
         except pd.errors.ParserError:
             self._check_rows()
             raise
-        if gathered.is_doubtful:
-            self._check_rows()
-        return gathered.columns()
+        return gathered
 
-    def _parse(self, block: bytes) -> tuple[pd.DataFrame, bool]:
+    def _parse(self, text_columns: list[int], block: bytes) -> tuple[pd.DataFrame, bool]:
         """The block's rows, and whether pandas may have passed over a fault in them."""
-        if block.isspace():
+        # pandas takes the width from the first row, and a blank one may be short.
+        if blank := re.match(rb"[\s%b]*([\r\n]|\Z)" % re.escape(self.separator.encode()), block):
+            block = block[blank.end() :]
+        if not block:
             return pd.DataFrame(), False
         has_quotes = b'"' in block
         # pandas would keep a quoted CR, and drop an empty first cell after a blank line and a CR.
@@ -62,6 +74,7 @@ class Body:
             _Unsliced(block),
             sep=r"\s+" if self.separator == " " else self.separator,
             header=None,
+            dtype=dict.fromkeys(text_columns, str) or None,
             decimal=self.decimal or ".",
             skipinitialspace=b" " in block,  # It slows the parser by a third.
             keep_default_na=False,
@@ -71,9 +84,11 @@ class Body:
         if frame.shape[1] != self.width:
             raise pd.errors.ParserError(f"a row has {frame.shape[1]} cells, not {self.width}")
         # Short rows are padded, which leaves gaps in the last column; a stray quote joins rows.
-        has_gaps = frame.iloc[:, -1].hasnans
+        last = frame.iloc[:, -1]  # Among integers past int64, a gap stays empty text.
+        has_gaps = last.hasnans or (last.dtype.kind == "O" and bool((last == "").any()))
         if has_quotes:
-            return frame, has_gaps or count_breaks(block) > len(frame)
+            lines = count_breaks(block) + (not block.endswith(b"\n"))
+            return frame, has_gaps or lines > len(frame)
         expected = len(frame) * (self.width - 1)
         return frame, has_gaps and (
             self.separator == " " or count_marks(block, self.separator) != expected
@@ -82,10 +97,17 @@ class Body:
     def _check_rows(self) -> None:
         with open_text(self.path, self.options) as stream:
             reader, line = row_reader(islice(stream, self.start, None), self.separator), 1
-            for row in reader:
-                if problem := self._problem(row):
-                    raise InputError(f"{self.path.name}: line {self.start + line} {problem}")
-                line = reader.line_num + 1
+            try:
+                for row in reader:
+                    if problem := self._problem(row):
+                        break
+                    line = reader.line_num + 1
+                else:
+                    return
+            except csv.Error:
+                limit = csv.field_size_limit()
+                problem = f"has a cell of over {limit:,} characters; a quote may be left open"
+        raise InputError(f"{self.path.name}: line {self.start + line} {problem}")
 
     def _problem(self, row: list[str]) -> str | None:
         if any("\n" in text and text.count(self.separator) >= self.width - 1 > 1 for text in row):
@@ -110,7 +132,7 @@ class _Gathered:
 
     def __init__(self, numbers: Array) -> None:
         self.numbers, self.filled, self.is_doubtful = numbers, 0, False
-        self.texts: dict[int, list[tuple[slice, pd.Series]]] = defaultdict(list)
+        self.texts: dict[int, list[pd.Series]] = defaultdict(list)
 
     def add(self, parsed: tuple[pd.DataFrame, bool]) -> None:
         frame, doubt = parsed
@@ -118,13 +140,23 @@ class _Gathered:
         self.filled, self.is_doubtful = rows.stop, self.is_doubtful or doubt
         is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes.tolist()], bool)
         for index in np.flatnonzero(~is_number).tolist():
-            self.texts[index].append((rows, frame[index]))
+            self.texts[index].append(frame[index])
         numeric = frame if is_number.all() else frame.loc[:, is_number]
         self.numbers[np.flatnonzero(is_number), rows] = numeric.to_numpy(float).T
 
+    def mixed(self) -> list[int]:
+        """The columns that pandas took for different types in different blocks."""
+        return [
+            index
+            for index, parts in self.texts.items()
+            if sum(map(len, parts)) < self.filled or len({part.dtype for part in parts}) > 1
+        ]
+
     def columns(self) -> list[Array | pd.Series]:
-        numbers = self.numbers[:, : self.filled]
-        return [_joined(own, self.texts[index]) for index, own in enumerate(numbers)]
+        return [
+            pd.concat(self.texts[index], ignore_index=True) if index in self.texts else own
+            for index, own in enumerate(self.numbers[:, : self.filled])
+        ]
 
 
 def row_reader(lines: Iterable[str], separator: str) -> Any:
@@ -132,16 +164,3 @@ def row_reader(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _joined(numbers: Array, texts: list[tuple[slice, pd.Series]]) -> Array | pd.Series:
-    """One column from the blocks that were numbers and those that were not."""
-    if not texts:
-        return numbers
-    if sum(len(series) for _, series in texts) == len(numbers):  # No Python string for each cell.
-        return pd.concat([series for _, series in texts], ignore_index=True)
-    column, is_number = np.empty(len(numbers), object), np.ones(len(numbers), bool)
-    for rows, series in texts:
-        column[rows], is_number[rows] = series.to_numpy(object), False
-    column[is_number] = numbers[is_number]
-    return column

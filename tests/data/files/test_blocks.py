@@ -49,3 +49,27 @@ def test_inch_marks_and_line_breaks_in_cells_go_together_across_blocks(tmp_path)
     assert list(File(path=str(path)).table().column("a")) == ['5"', "u\nv\nw", "x"] * 20
     cut = blocks.Blocks(path, File(path=str(path)), start=1, width=3)
     assert len(list(cut.rows(","))) >= 20
+
+
+def column_of(tmp_path, cells):
+    path = tmp_path / "t.csv"
+    path.write_text("a,b,y\n" + "".join(f"1.5,{cell},0\n" for cell in cells))
+    return list(File(path=str(path), header=True, skip=0).table().column("b"))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [str(10**17 + 1), str(10**17 + 2), "01", "1.10", "X1"],
+        ["True", "False", "1", "0"],
+        ["true", "false", "maybe"],
+    ],
+)
+def test_text_keeps_its_spelling_in_blocks_where_it_looks_like_numbers(tmp_path, cells):
+    assert column_of(tmp_path, cells * 5) == cells * 5
+
+
+def test_a_block_may_start_with_a_short_blank_row(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("a,b,y\n" + "1,2,3\n" * 30 + "1.5,2.5,3.5\n,\n,5,6\n" * 9 + ",\n" * 9)
+    assert list(File(path=str(path)).table().column("b")) == [2] * 30 + [2.5, 5] * 9

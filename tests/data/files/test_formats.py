@@ -131,6 +131,20 @@ def test_an_inch_mark_and_a_line_break_in_a_cell_go_together():
     assert list(File(path=written(rows)).table().column("a"))[::21] == ['5"', "u\nv"]
 
 
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ('2,"x,0\n3,5",1\n1,2,0', "line 32 opens a quote"),
+        ('2,"x,0\n' + "1,2,0\n" * 30_000, "line 32 has a cell of over 131,072 characters"),
+        (f"1,0,{10**19}\n1,0\n", "line 33 has 2 cells"),
+    ],
+    ids=["no final line break", "far from the end", "after a huge integer"],
+)
+def test_a_stray_quote_or_a_short_row_is_found_anywhere(rows, message):
+    with pytest.raises(InputError, match=message):
+        File(path=written("a,b,y\n" + "1,2,0\n" * 30 + rows)).table()
+
+
 def test_a_late_byte_of_another_encoding_is_refused():
     rows = "a,b,label\n" + "1,x,yes\n2,y,no\n" * 20_000 + "3,é,no\n"
     with pytest.raises(InputError, match=r"data\.encoding"):
